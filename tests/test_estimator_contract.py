@@ -1,0 +1,115 @@
+"""scikit-learn's contract, and its tools working on measures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import supportmeasure as smm
+from makers import blobs, make, spread_bags
+
+TIGHT = {"tol": 1e-12, "kernel_tol": 0.0}
+METHODS = {
+    smm.SMM: "predict",
+    smm.FlexSVM: "predict",
+    smm.SMMRegressor: "predict",
+    smm.OneClassSMM: "score_samples",
+    smm.SMMRanker: "decision_function",
+    smm.MeasureKernel: "transform",
+    smm.MeanEmbedding: "transform",
+    smm.Shrinkage: "transform",
+}
+
+
+@parametrize_with_checks(
+    [
+        smm.SMM(**TIGHT),
+        smm.FlexSVM(**TIGHT),
+        smm.SMMRegressor(**TIGHT),
+        smm.OneClassSMM(**TIGHT),
+        smm.OneClassSMM(calibrate=False, **TIGHT),
+    ]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [*METHODS, smm.TransferSVC, smm.TransferSVR])
+def test_clones_with_its_arguments(estimator):
+    changed = {name: f"new {name}" for name in estimator().get_params()}
+    assert clone(estimator(**changed)).get_params() == changed
+    assert repr(estimator()) == f"{estimator.__name__}()"
+
+
+@pytest.mark.parametrize("estimator", METHODS)
+def test_unfitted_use_is_refused(estimator):
+    with pytest.raises(NotFittedError):
+        getattr(estimator(), METHODS[estimator])(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("form", [list, np.array, smm.bags])
+def test_model_selection_tools_take_bags(form, rng):
+    bags, y = spread_bags(rng, n=60)
+    X = form(bags)
+    assert cross_val_score(smm.SMM(), X, y, scoring="roc_auc").mean() > 0.95
+    search = GridSearchCV(make_pipeline(FunctionTransformer(), smm.SMM()), {"smm__C": [0.1, 10]})
+    train, test, y_train, y_test = train_test_split(X, y, random_state=0)
+    assert search.fit(train, y_train).score(test, y_test) > 0.85
+
+
+def test_precomputed_gram_is_split_both_ways(rng):
+    bags, y = spread_bags(rng, classes=3, n=60)
+    settings = {"C": 5.0, "gamma": 0.1, "level2": "linear", "standardize": False, **TIGHT}
+    direct = cross_val_score(smm.SMM(**settings), bags, y)
+    precomputed, K = smm.SMM(kernel="precomputed", C=5.0, **TIGHT), smm.gram(bags, gamma=0.1)
+    assert_allclose(cross_val_score(precomputed, K, y), direct)
+    assert OneVsRestClassifier(precomputed).fit(K, y).score(K, y) > 0.8
+
+
+@pytest.mark.parametrize("estimator", METHODS)
+def test_named_features_are_matched_by_name(estimator, rng):
+    X, y = blobs(rng, n=40)
+    frame = pd.DataFrame(X * [1, 10, 100], columns=["a", "b", "c"])
+    model = estimator().fit(frame, y)
+    assert model.n_features_in_ == 3
+    assert_array_equal(model.feature_names_in_, ["a", "b", "c"])
+    method = getattr(model, METHODS[estimator])
+    straight, shuffled = method(frame), method(frame[["c", "a", "b"]])
+    if estimator is smm.Shrinkage:
+        straight, shuffled = straight.means(), shuffled.means()
+    assert_array_equal(shuffled, straight)
+    with pytest.raises(ValueError, match=r"\bb\b"):
+        method(frame.rename(columns={"b": "other"}))
+
+
+def test_bags_given_as_frames_are_matched_by_name(rng):
+    bags, y = spread_bags(rng)
+    frames = [pd.DataFrame(bag * [1, 50], columns=["a", "b"]) for bag in bags]
+    model = smm.SMM().fit(frames, y)
+    swapped = [frame[["b", "a"]] for frame in frames]
+    assert_array_equal(model.decision_function(swapped), model.decision_function(frames))
+
+
+def test_refit_forgets_the_earlier_fit(rng):
+    X, y = blobs(rng, classes=3)
+    model = smm.SMM(probability=True).fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
+    bags, y = spread_bags(rng)
+    model.set_params(probability=False).fit(bags, y)
+    assert not hasattr(model, "feature_names_in_")
+    assert_array_equal(
+        model.decision_function(bags), smm.SMM().fit(bags, y).decision_function(bags)
+    )
+
+
+@pytest.mark.parametrize("kind", ["weighted", "histograms", "full", "noisy_bags"])
+def test_support_measures_are_the_callers(kind, rng):
+    X = make(kind, rng, n=30)[0]
+    model = smm.SMM().fit(X, np.arange(30) % 3)
+    assert_allclose(smm.gram(model.support_measures_, X), smm.gram(X[model.support_], X))

@@ -1,0 +1,33 @@
+"""The kernels and the solver give the same answers on every instruction set of this machine."""
+
+from pathlib import Path
+
+import pytest
+
+import supportmeasure as smm
+from isolation import run_python
+
+INFO = smm.build_info()
+VECTORISED = ["test_kernels.py", "test_tiles.py", "test_machines.py"]
+
+
+def test_build_info():
+    assert INFO["isa"] in INFO["available_isas"]
+    assert {"baseline"} <= set(INFO["available_isas"]) <= {"baseline", "avx2", "avx512"}
+    assert INFO["threads"] >= 1
+    assert INFO["version"] == smm.__version__
+    assert {"openmp", "eigen", "compiler"} <= set(INFO)
+
+
+@pytest.mark.parametrize("isa", ["avx2", "baseline"])
+def test_lower_instruction_set(isa):
+    if isa not in INFO["available_isas"]:
+        pytest.skip(f"this processor lacks {isa}")
+    files = [str(Path(__file__).with_name(name)) for name in VECTORISED]
+    code = (
+        "import sys, pytest, supportmeasure as smm;"
+        f"assert smm.build_info()['isa'] == {isa!r};"
+        "sys.exit(pytest.main(sys.argv[1:]))"
+    )
+    report = run_python("-c", code, "-qx", "-p", "no:cacheprovider", *files, env={"SMM_ISA": isa})
+    assert "passed" in report

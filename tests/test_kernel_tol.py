@@ -1,0 +1,142 @@
+"""Whatever method kernel_tol selects, no entry errs by more than it allows."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from supportmeasure._kernels import gram_with_method
+
+import reference
+import supportmeasure as smm
+from makers import KINDS, make, output, random_bags
+
+ON_TOP = [
+    {},
+    {"normalize": True},
+    {"level2": "rbf", "level2_gamma": 30.0},
+    {"level2": "poly", "level2_gamma": 3.0, "level2_degree": 4},
+    {"level2": "rbf", "level2_gamma": 5.0, "normalize": True},
+]
+
+
+def checked_method(X, Y=None, *, kernel_tol, low_rank=True, **kernel):
+    """The method that gram takes, once its result has been held against double precision."""
+    K, method = gram_with_method(X, Y, kernel_tol=kernel_tol, low_rank=low_rank, **kernel)
+    exact = smm.gram(X, Y, **kernel)
+    own = [smm.gram(X[i : i + 1], **kernel) for i in range(len(X))]
+    assert_allclose(K, exact, rtol=0, atol=kernel_tol * np.mean(own))
+    return method
+
+
+@pytest.fixture(scope="module")
+def large_bags():
+    rng = np.random.default_rng(1)
+    return random_bags(rng, rng.integers(300, 700, size=48), d=2)
+
+
+@pytest.fixture(scope="module")
+def strays():
+    """Bags that the landmarks of `large_bags` cover badly or not at all."""
+    p, q, r, s = random_bags(np.random.default_rng(2), [400, 400, 400, 1], d=2)
+    return [p + 7, q * 6, np.vstack([r, r[:4] + 12]), r + 1000, s]
+
+
+def test_zero_allows_only_doubles(large_bags):
+    assert gram_with_method(large_bags[:10], kernel_tol=0.0)[1] == "double"
+
+
+@pytest.mark.parametrize("on_top", ON_TOP[:2], ids=str)
+def test_ordinary_bags_take_single_precision(on_top, rng):
+    assert checked_method(random_bags(rng, [60] * 60, d=30), kernel_tol=1e-5, **on_top) == "single"
+
+
+@pytest.mark.parametrize("on_top", ON_TOP, ids=str)
+@pytest.mark.parametrize("gamma", [0.01, 0.3, 30.0])
+def test_tiles_meet_every_tolerance(on_top, gamma, rng):
+    bags = random_bags(rng, rng.integers(1, 90, size=40))
+    for kernel_tol in 1e-3, 1e-5, 1e-6, 1e-7, 1e-9:
+        checked_method(bags, kernel_tol=kernel_tol, low_rank=False, gamma=gamma, **on_top)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
+def test_every_kind_meets_the_tolerance(kind, kernel, rng):
+    X, Y = make(kind, rng, n=80)[0], make("weighted", rng, n=30)[0]
+    checked_method(X, kernel=kernel, kernel_tol=1e-5, level2="rbf", level2_gamma=3.0)
+    checked_method(X, Y, kernel=kernel, kernel_tol=1e-5, normalize=True)
+
+
+@pytest.mark.parametrize("on_top", ON_TOP, ids=str)
+@pytest.mark.parametrize("kernel_tol", [1e-2, 1e-5])
+def test_large_bags_take_low_rank(large_bags, on_top, kernel_tol):
+    assert checked_method(large_bags, kernel_tol=kernel_tol, gamma=0.25, **on_top) == "low-rank"
+
+
+def test_low_rank_gives_up_in_high_dimensions(rng):
+    assert checked_method(random_bags(rng, [200] * 20, d=100), kernel_tol=1e-5) != "low-rank"
+
+
+@pytest.mark.parametrize("on_top", ON_TOP[:3], ids=str)
+def test_low_rank_with_stray_measures(large_bags, strays, on_top):
+    settings = {"kernel_tol": 1e-5, "gamma": 0.25, **on_top}
+    checked_method(large_bags + strays + strays[:1], **settings)
+    checked_method(large_bags[:30], large_bags[30:] + strays, **settings)
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "energy", "poly"])
+def test_large_bags_under_other_kernels(large_bags, kernel):
+    checked_method(large_bags[:24], kernel=kernel, kernel_tol=1e-3)
+
+
+def test_large_weighted_summed_and_noisy_bags(large_bags, rng):
+    bags = large_bags[:30]
+    weights = [rng.pareto(1.0, size=len(bag)) for bag in bags]
+    std = [rng.uniform(0, 0.5, size=bag.shape) for bag in bags]
+    for X in (
+        smm.bags(bags, weights=weights),
+        smm.bags(bags, pool="sum"),
+        smm.mixtures(bags[:16], std=std[:16]),
+    ):
+        checked_method(X, kernel_tol=1e-5, gamma=0.25)
+
+
+def test_very_large_bags_with_rare_far_points(rng):
+    bags = random_bags(rng, [9000] * 4, d=1)
+    for bag in bags[:2]:
+        bag[rng.integers(9000, size=60)] += 40
+    assert checked_method(bags, kernel_tol=1e-5, gamma=0.5) == "low-rank"
+
+
+@pytest.mark.parametrize("machine", [smm.SMM, smm.SMMRegressor])
+@pytest.mark.parametrize("strays_in_training", [False, True])
+def test_low_rank_model(machine, strays_in_training, large_bags, strays, tmp_path):
+    training = large_bags + strays[:3] * strays_in_training
+    y = np.array([bag[:, 0].mean() > 0 for bag in training], float)
+    model = machine(gamma=0.25, standardize=False, tol=1e-6).fit(training, y)
+    assert model.kernel_method_ == "low-rank"
+
+    queries = large_bags[:5] + strays
+    kernel = {"gamma": 0.25, "level2": "rbf", "level2_gamma": model.level2_gamma_}
+    beta = reference.coefficients(model, len(training))
+    expected = smm.gram(queries, training, **kernel) @ beta + model.intercept_
+    assert_allclose(output(model, queries), expected, rtol=0, atol=1e-5 * np.abs(beta).sum())
+
+    exact = machine(**{**model.get_params(), "kernel_tol": 0.0}).fit(training, y)
+    assert_allclose(output(model, queries), output(exact, queries), atol=5e-3)
+
+    alone = [output(model, [query])[0] for query in queries]
+    np.testing.assert_array_equal(alone, output(model, queries))
+    model.save(tmp_path / "model.smm")
+    np.testing.assert_array_equal(output(smm.load(tmp_path / "model.smm"), queries), alone)
+
+
+def test_search_on_large_bags(large_bags):
+    y = np.array([bag[:, 0].mean() > 0 for bag in large_bags])
+    grid = {"gamma": [0.25], "level2_gamma": [3.0, 300.0], "C": [1.0, 10.0]}
+    fast, exact = (
+        smm.SearchCV(smm.SMMRegressor(kernel_tol=kernel_tol, tol=1e-6), grid, cv=3).fit(
+            large_bags, y.astype(float)
+        )
+        for kernel_tol in (1e-5, 0.0)
+    )
+    scores = [search.cv_results_["mean_test_score"] for search in (fast, exact)]
+    assert_allclose(*scores, atol=1e-3)

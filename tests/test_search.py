@@ -1,0 +1,141 @@
+"""SearchCV against GridSearchCV."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_score,
+)
+
+import supportmeasure as smm
+from makers import EXACT, blobs, labels, make, output, spread_bags, targets
+
+KERNELS = {"gamma": [0.1, 1.0], "level2_gamma": [0.5, 4.0]}
+GRID = {**KERNELS, "C": [10.0, 0.5, 2.0]}
+CLASSIFIER = smm.SMM(C=1.0, gamma=0.5, level2_gamma=1.0, **EXACT)
+REGRESSOR = smm.SMMRegressor(C=1.0, epsilon=0.1, gamma=0.5, level2_gamma=1.0, **EXACT)
+
+
+def assert_same_search(estimator, grid, X, y, fit_params=None, **options):
+    ours, peer = (
+        search(estimator, grid, **{"cv": 3, **options}).fit(X, y, **(fit_params or {}))
+        for search in (smm.SearchCV, GridSearchCV)
+    )
+    assert ours.cv_results_["params"] == peer.cv_results_["params"]
+    assert set(peer.cv_results_) <= set(ours.cv_results_)
+    assert ours.n_splits_ == peer.n_splits_
+    for key in peer.cv_results_:
+        if key.endswith("_score") and not key.startswith("rank"):
+            assert_allclose(ours.cv_results_[key], peer.cv_results_[key], atol=1e-5, err_msg=key)
+    assert ours.best_score_ == pytest.approx(peer.best_score_, abs=1e-5)
+    assert ours.best_params_ == ours.cv_results_["params"][ours.best_index_]
+    assert ours.cv_results_["rank_test_score"][ours.best_index_] == 1
+    refitted = clone(estimator).set_params(**ours.best_params_)
+    refitted.fit(X, y, (fit_params or {}).get("sample_weight"))
+    assert_allclose(output(ours, X), output(refitted, X), atol=1e-5)
+    assert ours.score(X, y) == pytest.approx(peer.scorer_(refitted, X, y), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["bags", "diagonal", "points"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_classification_scores(kind, classes, rng):
+    X, P = make(kind, rng, n=50)
+    assert_same_search(CLASSIFIER, GRID, X, labels(P, rng, classes))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid"),
+    [
+        (REGRESSOR, {**GRID, "epsilon": [0.05, 0.3]}),
+        (REGRESSOR, {"nu": [0.33, 0.61], "C": [0.5, 4.0]}),
+        (REGRESSOR, {"level2": ["linear", "poly", "rbf"], "normalize": [False, True]}),
+        (REGRESSOR, [{"kernel": ["poly"], "degree": [2, 3]}, {"kernel": ["laplacian", "energy"]}]),
+        (clone(REGRESSOR).set_params(cache_size=0.005), {"C": [0.5, 4.0]}),
+        (clone(CLASSIFIER).set_params(C="scale"), {**KERNELS, "nu": [0.43, 0.61]}),
+        (CLASSIFIER, {"class_weight": [None, "balanced", {0: 4}], "C": [0.5, 4.0]}),
+    ],
+)
+def test_any_parameter_can_be_searched(estimator, grid, rng):
+    X, P = make("weighted", rng, n=50)
+    y = (labels(P, rng, 5) > 1).astype(int) if is_classifier(estimator) else targets(P, rng)
+    assert_same_search(estimator, grid, X, y)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": "roc_auc"},
+        {"scoring": make_scorer(f1_score, pos_label="no")},
+        {"scoring": lambda model, X, y: -np.abs(model.decision_function(X)).mean()},
+        {"cv": KFold(4, shuffle=True, random_state=0)},
+        {"cv": ShuffleSplit(3, train_size=0.5, test_size=0.2, random_state=0)},
+        {"cv": TimeSeriesSplit(2)},
+        {"cv": [(np.arange(30) % 25, np.arange(30, 50))]},
+    ],
+    ids=["auc", "label", "callable", "shuffled", "partial", "time", "repeated rows"],
+)
+def test_any_scorer_and_splitter(options, rng):
+    X, P = make("bags", rng, n=50)
+    y = np.array(["yes", "no"])[labels(P, rng)]
+    assert_same_search(CLASSIFIER, {"C": [0.5, 4.0], "gamma": [0.1, 1.0]}, X, y, **options)
+
+
+def test_groups_and_weights(rng):
+    X, P = make("bags", rng, n=50)
+    y, grid = targets(P, rng), {"C": [0.5, 4.0]}
+    assert_same_search(REGRESSOR, grid, X, y, {"groups": np.arange(50) % 7}, cv=GroupKFold(3))
+    weights = {"sample_weight": rng.integers(0, 4, size=50)}
+    unweighted_score = lambda model, X, y: model.score(X, y)  # noqa: E731
+    with pytest.warns(UserWarning, match="sample_weight"):
+        assert_same_search(REGRESSOR, grid, X, y, weights, scoring=unweighted_score)
+    assert_same_search(REGRESSOR, grid, X, y, weights)
+
+
+def test_precomputed_gram(rng):
+    X, y = blobs(rng, n=50)
+    assert_same_search(smm.SMM(kernel="precomputed", tol=1e-8), {"C": [0.5, 4.0]}, smm.gram(X), y)
+
+
+def test_probability_scorer(rng):
+    X, y = spread_bags(rng, n=60, size=8)
+    model = smm.SMM(probability=True, random_state=0)
+    search = smm.SearchCV(model, {"C": [1.0, 10.0]}, scoring="neg_log_loss").fit(X, y)
+    assert -0.5 < search.best_score_ < 0
+    assert_array_equal(search.predict_proba(X), search.best_estimator_.predict_proba(X))
+    assert_array_equal(search.classes_, [0, 1])
+
+
+def test_default_grid_keeps_the_defaults_on_noise():
+    kept = 0
+    for seed in range(8):
+        X, y = spread_bags(np.random.default_rng(seed), n=60, size=5, classes=1)[0], [0, 1] * 30
+        search, default = smm.SearchCV(smm.SMM()).fit(X, y), smm.SMM().fit(X, y)
+        assert len(search.cv_results_["params"]) > 8
+        kept += np.allclose(output(search, X), output(default, X), atol=0.02)
+    assert kept >= 6
+
+
+def test_default_grid_leaves_the_defaults_when_they_clearly_lose(rng):
+    X = rng.uniform(-1, 1, size=(600, 2))
+    y = np.sin(6 * X[:, 0]) * np.sin(6 * X[:, 1]) > 0
+    search, default = smm.SearchCV(smm.SMM()).fit(X[:400], y[:400]), smm.SMM().fit(X[:400], y[:400])
+    assert search.score(X[400:], y[400:]) > default.score(X[400:], y[400:]) + 0.1
+
+
+def test_nested_cross_validation(rng):
+    X, y = spread_bags(rng)
+    search = smm.SearchCV(smm.SMM(), {"C": [1.0, 10.0]}, cv=3)
+    assert is_classifier(search)
+    assert cross_val_score(search, X, y, cv=2, scoring="roc_auc").mean() > 0.95
+
+
+def test_unknown_parameter_is_refused(rng):
+    with pytest.raises(ValueError, match="gama"):
+        smm.SearchCV(smm.SMM(), {"gama": [1.0]}).fit(*spread_bags(rng))
