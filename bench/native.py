@@ -1,0 +1,55 @@
+"""Building and running the C++ programs of ``bench/cpp``, among them the FMA peak's."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from bench.machine import threads
+
+SOURCE = Path(__file__).parent / "cpp"
+BUILD = Path(__file__).parent / "results" / "build"
+
+# instruction set -> precision -> [GFLOP/s on one thread, on all threads]
+PEAKS: dict[str, dict[str, list[float]]] = {}
+
+
+class MissingTool(Exception):
+    """There is no compiler or no CMake, so whatever needs them is reported as skipped."""
+
+
+def _output(*command: str | Path | int) -> str:
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"{command[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def run(program: str, *arguments: str | Path | int) -> Any:
+    """Bring a program up to date, run it, and return the JSON that it prints."""
+    for tool in ("cmake", os.environ.get("CXX", "c++").split()[0]):
+        if not shutil.which(tool):
+            raise MissingTool(f"{tool} is not on the PATH")
+    if not (BUILD / "configured").exists():
+        prefixes = ";".join(site.getsitepackages())  # where pip puts Eigen
+        _output("cmake", "-S", SOURCE, "-B", BUILD, f"-DCMAKE_PREFIX_PATH={prefixes}")
+        (BUILD / "configured").touch()
+    _output("cmake", "--build", BUILD, "--target", program, "--parallel", threads())
+    return json.loads(_output(BUILD / program, *arguments))
+
+
+def measure_peaks(isas: list[str]) -> None:
+    """Fill ``PEAKS`` for the given instruction sets."""
+    for isa in isas:
+        PEAKS[isa] = run(f"fma_peak_{isa}", threads())
+
+
+def peak_scaling(isa: str) -> float | None:
+    """Return how many times as high the peak is on all threads as on one, if it was measured."""
+    if isa not in PEAKS:
+        return None
+    one, every = PEAKS[isa]["double"]
+    return every / one
