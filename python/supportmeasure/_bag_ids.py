@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,6 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 Indices = NDArray[np.int64]
+
+_PROBED_ROWS = 1000
+_LONG_RUN = 8
+
+
+def long_runs(columns: Sequence[nw.Series[Any]]) -> Indices | None:
+    """Where each run of equal rows starts, or None if the first runs are too short to pay.
+
+    Comparing neighbours is several times cheaper than hashing, and most tables are sorted by bag.
+    """
+    probe = [column[:_PROBED_ROWS] for column in columns]
+    if len(_run_starts(probe)) * _LONG_RUN > len(probe[0]):
+        return None
+    return _run_starts(columns)
+
+
+def _run_starts(columns: Sequence[nw.Series[Any]]) -> Indices:
+    starts = np.zeros(len(columns[0]), dtype=bool)
+    starts[0] = True
+    for column in columns:
+        starts[1:] |= np.asarray((column[1:] != column[:-1]).to_numpy(), dtype=bool)
+    return np.flatnonzero(starts)
 
 
 def number_by_appearance(ids: nw.Series[Any]) -> Indices:
@@ -28,5 +51,12 @@ def number_by_appearance(ids: nw.Series[Any]) -> Indices:
 
 def first_rows(codes: Indices) -> Indices:
     """The first row of each bag, for codes in order of first appearance."""
-    highest_so_far = np.maximum.accumulate(codes)
+    highest_so_far = np.maximum.accumulate(codes[: codes.argmax() + 1])
     return np.searchsorted(highest_so_far, np.arange(highest_so_far[-1] + 1))
+
+
+def first_clash(values: NDArray[Any], codes: Indices, first: Indices) -> list[int]:
+    """Two rows of one bag whose values differ; empty if every bag has one value."""
+    differs = values != values[first][codes]
+    row = int(differs.argmax())
+    return [int(first[codes[row]]), row] if differs[row] else []

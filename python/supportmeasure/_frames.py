@@ -10,7 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ._bag_ids import Indices, first_rows, number_by_appearance
+from ._bag_ids import Indices, first_clash, first_rows, long_runs, number_by_appearance
 from ._constructors import from_columns
 from ._error_columns import ErrorSpec, combine_errors, find_error_columns
 from ._measures import Measures
@@ -61,13 +61,11 @@ def from_frame(
     roles = {"by": by, "label": label, "weight": weight}
     names, errors = _choose_columns(table, roles, features, std)
 
-    codes = first = ids = None
-    if by is not None:
-        id_column = _complete(table, by, "bag id")
-        codes = number_by_appearance(id_column)
-        first = first_rows(codes)
-        ids = id_column[first].to_numpy()
-    y = None if label is None else _labels(_complete(table, label, "label"), codes, first, ids)
+    labels = None if label is None else _complete(table, label, "label")
+    if by is None:
+        codes, ids, y = None, None, None if labels is None else labels.to_numpy()
+    else:
+        codes, ids, y = _group(_complete(table, by, "bag id"), labels)
 
     values = [_numbers(table, name) for name in names]
     spreads = [
@@ -92,7 +90,7 @@ def from_frame(
         for name, value, spread in zip(names, values, spreads, strict=True):
             _explain_bad_cell(name, value, spread, gaps_allowed)
         if ids is not None and hasattr(error, "index"):
-            raise ValueError(f"bag {_item(ids, error.index)!r}: {error}") from None
+            raise ValueError(f"bag {ids.tolist()[error.index]!r}: {error}") from None
         raise
     return measures, y
 
@@ -173,23 +171,28 @@ def _numbers(table: nw.DataFrame[Any], name: str) -> NDArray[np.float64]:
     return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
 
 
-def _labels(
-    column: nw.Series[Any], codes: Indices | None, first: Indices | None, ids: NDArray[Any] | None
-) -> NDArray[Any]:
-    if codes is None or first is None or ids is None:
-        return column.to_numpy()
-    y = column[first].to_numpy()
-    values = column.to_numpy() if column.dtype.is_numeric() else number_by_appearance(column)
-    differs = values != values[first][codes]
-    if differs.any():
-        row = int(differs.argmax())
-        bag = codes[row]
-        raise ValueError(
-            f"bag {_item(ids, bag)!r} has two labels in column {column.name!r}: {_item(y, bag)!r} "
-            f"in row {first[bag]} and {_item(column.to_numpy(), row)!r} in row {row}; "
-            "a bag takes one label"
-        )
-    return y
+def _group(
+    ids: nw.Series[Any], labels: nw.Series[Any] | None
+) -> tuple[Indices, NDArray[Any], NDArray[Any] | None]:
+    """Each row's bag, and each bag's id and label."""
+    n_rows = len(ids)
+    starts = long_runs([ids] if labels is None else [ids, labels])
+    if starts is not None:
+        ids, labels = ids[starts], None if labels is None else labels[starts]
+    codes = number_by_appearance(ids)
+    first = first_rows(codes)
+    if labels is not None:
+        values = labels.to_numpy() if labels.dtype.is_numeric() else number_by_appearance(labels)
+        if clash := first_clash(values, codes, first):
+            one, other = labels[clash].to_list()
+            rows = clash if starts is None else starts[clash]
+            raise ValueError(
+                f"bag {ids[clash].to_list()[0]!r} has two labels in column {labels.name!r}: "
+                f"{one!r} in row {rows[0]} and {other!r} in row {rows[1]}; a bag takes one label"
+            )
+    if starts is not None:
+        codes = np.repeat(codes, np.diff(starts, append=n_rows))
+    return codes, ids[first].to_numpy(), None if labels is None else labels[first].to_numpy()
 
 
 def _explain_bad_cell(
@@ -208,8 +211,3 @@ def _explain_bad_cell(
             raise ValueError(
                 f"feature {name!r} has {fault} in row {where.argmax()} (counting from 0); {remedy}"
             ) from None
-
-
-def _item(array: NDArray[Any], index: int) -> object:
-    """One entry as a Python value, whose repr does not mention NumPy."""
-    return array[index : index + 1].tolist()[0]

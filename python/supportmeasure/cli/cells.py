@@ -1,0 +1,128 @@
+"""From what a cell says to the number or the name that it means."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .table import Numbers, Table, fold, tidy
+
+MISSING_LABELS = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})
+MISSING_NUMBERS = MISSING_LABELS | {"null", "none"}
+TRUTH = {"false": 0.0, "true": 1.0}
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_LOOSE = re.compile(r"[-+(<>~]? ?[$€£]?[.,]?\d[\d.,' ]*(e[+-]?\d+)? ?[-)%$€£]?")
+# 1,5 and 0,125 can only be decimals, whereas 1,234 may be a thousand and more.
+_DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9]\d{0,2},\d{3}\Z)\d*,\d+(e[+-]?\d+)?")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
+}
+
+
+def _canonical(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower().replace("\u2212", "-")
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a person would call this a number, however it is written."""
+    return _LOOSE.fullmatch(_canonical(cell)) is not None
+
+
+class NumberReader:
+    """Reads a table's columns as numbers, with one decimal mark for all of them."""
+
+    def __init__(
+        self, table: Table, names: Iterable[str], decimal: str | None, missing: Sequence[str]
+    ) -> None:
+        self.table = table
+        self._mark_is_given = decimal is not None
+        self._missing = {_canonical(marker) for marker in missing}
+        self._split_columns: dict[str, tuple[Numbers, NDArray[np.intp], list[str]]] = {}
+        self.decimal = decimal or "."
+        others = (cell for name in names for cell in dict.fromkeys(self._split(name)[2]))
+        if decimal is None and any(_DECIMAL_COMMA.fullmatch(_canonical(cell)) for cell in others):
+            self.decimal = ","
+            self._split_columns.clear()
+
+    def kind(self, name: str) -> str:
+        """ "numbers" if even one cell looks like one, so that a typo cannot hide a feature."""
+        values, _, others = self._split(name)
+        if np.isfinite(values).any():
+            return "numbers"
+        words = {_canonical(cell) for cell in set(others)} - MISSING_NUMBERS - self._missing
+        if not words:
+            return "empty"
+        return "numbers" if words <= set(TRUTH) or any(map(looks_numeric, words)) else "text"
+
+    def read(self, name: str, remedy: str, gaps: bool = True) -> Numbers:
+        """The column, with NaN for gaps; `gaps=False` switches the markers of --missing off."""
+        values, positions, others = self._split(name)
+        markers = self._missing if gaps else set()
+        meanings = {cell: self._meaning(_canonical(cell), markers) for cell in set(others)}
+        if None in meanings.values():
+            at = next(index for index, cell in enumerate(others) if meanings[cell] is None)
+            place = self.table.place(positions[at], name)
+            raise ValueError(f"{place}: {self._complaint(others[at])}{remedy}")
+        values[positions] = [meanings[cell] for cell in others]
+        for marker in markers:
+            with suppress(ValueError):
+                values[values == float(marker.replace(",", "."))] = np.nan
+        del self._split_columns[name]
+        return values
+
+    def whole_numbers(self, name: str) -> Numbers | None:
+        values, positions, _ = self._split(name)
+        return values if len(positions) == 0 and (values == np.round(values)).all() else None
+
+    def _split(self, name: str) -> tuple[Numbers, NDArray[np.intp], list[str]]:
+        """The plain numbers, and the positions and text of all other cells."""
+        if name not in self._split_columns:
+            column = self.table.columns[name]
+            values = np.require(column.numbers(self.decimal), requirements="W")
+            positions = np.flatnonzero(~np.isfinite(values))
+            others = column.text()[positions].tolist() if len(positions) else []
+            self._split_columns[name] = values, positions, others
+        return self._split_columns[name]
+
+    def _meaning(self, cell: str, markers: set[str]) -> float | None:
+        if cell in MISSING_NUMBERS or cell in markers:
+            return np.nan
+        if self._mark_is_given and _GROUPED[self.decimal].fullmatch(cell):
+            cell = re.sub(f"[^-0-9{self.decimal}]", "", cell)
+        if self.decimal == ",":
+            cell = cell.translate(str.maketrans(",.", ".,"))
+        if _PLAIN.fullmatch(cell) and np.isfinite(float(cell)):
+            return float(cell)
+        return TRUTH.get(cell)
+
+    def _complaint(self, cell: str) -> str:
+        text = _canonical(cell)
+        if not self._mark_is_given and any(form.fullmatch(text) for form in _GROUPED.values()):
+            return (
+                f"{cell!r} is ambiguous; give --decimal , if commas are decimal marks, "
+                "or --decimal . if points are"
+            )
+        if self.decimal == "," and _PLAIN.fullmatch(text):
+            return f"{cell!r} has a decimal point among decimal commas; mend it"
+        return f"{cell!r} is not a finite number; mend it, or give --missing if it marks a gap"
+
+
+def read_names(table: Table, name: str, role: str) -> tuple[NDArray[np.int64], list[str]]:
+    """A column of ids or classes: each row's code, and the names in order of first appearance."""
+    cells = table.columns[name].text().tolist()
+    numbers: dict[str, int] = {}
+    by_cell = {cell: numbers.setdefault(tidy(cell), len(numbers)) for cell in dict.fromkeys(cells)}
+    codes = np.fromiter(map(by_cell.__getitem__, cells), np.int64, len(cells))
+    for text, code in numbers.items():
+        if not text or (role == "label" and fold(text) in MISSING_LABELS):
+            place = table.place(int(np.argmax(codes == code)), name)
+            remedy = f", or rename {text!r} if it is a class" if text else ""
+            raise ValueError(f"{place}: the {role} is missing; fill it or remove the row{remedy}")
+    return codes, list(numbers)
