@@ -1,0 +1,217 @@
+// An observation x = true value + N(0, S), under the prior N(m, V). With T = V + S on its known
+// features and r = T^-1 (x - m), the posterior is N(m + V r, V - V T^-1 V).
+#include <supportmeasure/features.hpp>
+
+#include <Eigen/Dense>
+
+#include "base/parallel.hpp"
+#include "measures/covariance.hpp"
+#include "measures/moments.hpp"
+#include "measures/validation.hpp"
+#include "model/fields.hpp"
+
+namespace smm {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+// One observation against the prior. Unknown features have zeros in `precision` and `pull`.
+class Update {
+ public:
+  Update(const VectorXd& mean, const MatrixXd& covariance)
+      : mean_(mean),
+        prior_(covariance),
+        d_(mean.size()),
+        noise(d_, d_),
+        precision(d_, d_),
+        value(d_),
+        pull(d_),
+        known(d_),
+        total_(d_, d_) {}
+
+  /// Values farther than `reach` deviations from `typical` count as unknown.
+  void observe(const Measures& x, Index i, const Moments* typical = nullptr) {
+    constexpr double kReach = 10;
+    const Index c = x.begin(i);
+    for (Index a = 0; a < d_; ++a) {
+      value[a] = x.data()->mean_of(c)[a];
+      for (Index b = 0; b < d_; ++b) noise(b, a) = covariance_entry(*x.data(), c, a, b);
+      const bool wild =
+          typical != nullptr && square(value[a] - typical->mean[a]) >
+                                    square(kReach) * (typical->variance[a] + noise(a, a));
+      known[a] = std::isnan(value[a]) || wild || prior_(a, a) + noise(a, a) == 0 ? 0 : 1;
+      pull[a] = known[a] != 0 ? value[a] - mean_[a] : 0;
+    }
+    total_.noalias() = known.asDiagonal() * (prior_ + noise) * known.asDiagonal();
+    // The ridge lets exact, collinear features through.
+    total_.diagonal().array() = total_.diagonal().array() * (1 + 1e-10) + (1 - known.array());
+    invert();
+    pull = precision * pull;
+  }
+
+  void posterior(double* mean, MatrixXd& covariance) const {
+    const MatrixXd gain = prior_ * precision;
+    covariance.noalias() = gain * noise;
+    // For a known feature both forms are equal. The one in the smaller variance does not cancel.
+    for (Index a = 0; a < d_; ++a) {
+      const bool sharp = !std::isnan(value[a]) && noise(a, a) <= prior_(a, a);
+      mean[a] = sharp ? value[a] - noise.col(a).dot(pull) : mean_[a] + prior_.col(a).dot(pull);
+      if (!sharp) covariance.col(a) = prior_.col(a) - gain * prior_.col(a);
+    }
+    for (Index a = 0; a < d_; ++a) {
+      covariance(a, a) = std::max(covariance(a, a), 0.0);
+      for (Index b = 0; b < a; ++b) {
+        const bool own = covariance(a, a) * prior_(b, b) < covariance(b, b) * prior_(a, a);
+        const double limit = std::sqrt(covariance(a, a) * covariance(b, b));
+        covariance(a, b) = covariance(b, a) =
+            std::clamp(own ? covariance(b, a) : covariance(a, b), -limit, limit);
+      }
+    }
+  }
+
+ private:
+  const VectorXd& mean_;
+  const MatrixXd& prior_;
+  Index d_;
+
+ public:
+  MatrixXd noise;
+  MatrixXd precision;  // T^-1
+  VectorXd value;
+  VectorXd pull;  // r
+  VectorXd known;
+
+ private:
+  void invert() {
+    precision = known.asDiagonal();
+    const Eigen::LLT<Eigen::Ref<MatrixXd>> factor(total_);
+    require(factor.info() == Eigen::Success, "the prior's covariance is not positive semidefinite");
+    factor.solveInPlace(precision);
+  }
+
+  MatrixXd total_;
+};
+
+void require_single_gaussians(const Measures& x) {
+  for (Index i = 0; i < x.size(); ++i) {
+    require_of(
+        i, x.end(i) - x.begin(i) == 1,
+        "it has several points; Shrinkage takes one row of values a measure, from gaussians");
+  }
+}
+
+// The means over the rows of r r' - T^-1, and of r in a last column.
+MatrixXd mean_statistics(const Measures& x, const VectorXd& mean, const MatrixXd& covariance,
+                         const Moments& typical) {
+  const Index d = mean.size();
+  const Index parts = std::clamp<Index>(std::min(x.size() / 16, (1 << 22) / (d * d)), 1, 64);
+  std::vector<MatrixXd> sums(parts, MatrixXd::Zero(d, d + 1));
+  parallel_for(parts, static_cast<double>(x.size() * (d * d * d + 1000)), [&](Index part) {
+    Update update(mean, covariance);
+    for (Index i = part * x.size() / parts; i < (part + 1) * x.size() / parts; ++i) {
+      if (d > 16 || i % 64 == 0) checkpoint();
+      update.observe(x, i, &typical);
+      sums[part].leftCols(d) += update.pull.lazyProduct(update.pull.transpose()) - update.precision;
+      sums[part].col(d) += update.pull;
+    }
+  });
+  for (Index part = 1; part < parts; ++part) sums[0] += sums[part];
+  return sums[0] / static_cast<double>(x.size());
+}
+
+template <class IO, class S>
+void shrinkage_fields(const IO& io, S& prior) {
+  io("mean", prior.mean);
+  io("covariance", prior.covariance);
+  io("iterations", prior.iterations);
+  io("converged", prior.converged);
+}
+
+}  // namespace
+
+Shrinkage Shrinkage::fit(const Measures& x, Index max_iter, double tol, const Runtime& runtime) {
+  const Scope scope(runtime);
+  const Moments typical = robust_moments(x, checked_weights({}, x.size()));
+  require_single_gaussians(x);
+  require(max_iter > 0 && tol >= 0, "max_iter must be positive and tol at least 0");
+  const Index d = x.n_features();
+  checked_size(d, 8 * d, sizeof(double), "use fewer features");
+  for (Index k = 0; k < d; ++k) {
+    require(!std::isnan(typical.mean[k]), "feature ", k,
+            " is missing in every measure; leave it out");
+  }
+  VectorXd mean = Eigen::Map<const VectorXd>(typical.mean.data(), d);
+  MatrixXd covariance = Eigen::Map<const VectorXd>(typical.variance.data(), d).asDiagonal();
+  const Stage stage("Shrinkage");
+  Shrinkage prior;
+  for (prior.converged = false; !prior.converged && prior.iterations < max_iter;
+       ++prior.iterations) {
+    const MatrixXd statistics = mean_statistics(x, mean, covariance, typical);
+    const VectorXd shift = covariance * statistics.col(d);
+    MatrixXd change = covariance * statistics.leftCols(d) * covariance - shift * shift.transpose();
+    change = (change + change.transpose()).eval() / 2;
+    const VectorXd unit = covariance.diagonal().cwiseMax(1e-300).cwiseSqrt().cwiseInverse();
+    prior.converged =
+        std::max(unit.cwiseProduct(shift).cwiseAbs().maxCoeff(),
+                 (unit.asDiagonal() * change * unit.asDiagonal()).cwiseAbs().maxCoeff()) <= tol;
+    mean += shift;
+    covariance += change;
+    covariance.diagonal() = covariance.diagonal().cwiseMax(0) * (1 + 1e-9);
+    stage.advance(1 / static_cast<double>(max_iter));
+  }
+  prior.mean.assign(mean.data(), mean.data() + d);
+  prior.covariance = Matrix(d, d);
+  std::copy_n(covariance.data(), d * d, prior.covariance.values.begin());
+  return prior;
+}
+
+Measures Shrinkage::transform(const Measures& x, Covariance kind, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  const Index d = length(mean);
+  require(x.n_features() == d && covariance.rows == d && covariance.cols == d, "X has ",
+          x.n_features(), " features, but Shrinkage is expecting ", d, " features as input");
+  require(kind == Covariance::diagonal || kind == Covariance::full,
+          "covariance must be diagonal or full");
+  require_single_gaussians(x);
+  const VectorXd centre = Eigen::Map<const VectorXd>(mean.data(), d);
+  const MatrixXd prior = Eigen::Map<const MatrixXd>(covariance.values.data(), d, d);
+  Components out;
+  out.n_features = d;
+  out.covariance = kind;
+  out.means.resize(checked_size(x.size(), d));
+  out.covariances.resize(
+      checked_size(x.size(), out.covariance_size(), sizeof(double), "use covariance='diagonal'"));
+  parallel_ranges(x.size(), static_cast<double>(4 * d * d * d + 1000), [&](Index begin, Index end) {
+    Update update(centre, prior);
+    MatrixXd posterior(d, d);
+    for (Index i = begin; i < end; ++i) {
+      update.observe(x, i);
+      update.posterior(&out.means[i * d], posterior);
+      double* const to = &out.covariances[i * out.covariance_size()];
+      if (kind == Covariance::full) std::copy_n(posterior.data(), d * d, to);
+      if (kind == Covariance::diagonal) Eigen::Map<VectorXd>(to, d) = posterior.diagonal();
+    }
+  });
+  return Measures(std::move(out));
+}
+
+Archive Shrinkage::to_archive() const {
+  Archive archive;
+  const Writer out(archive);
+  out("type", std::string("Shrinkage"));
+  shrinkage_fields(out, *this);
+  return archive;
+}
+
+Shrinkage Shrinkage::from_archive(const Archive& archive) {
+  const Reader in(archive);
+  in.expect_type("Shrinkage");
+  Shrinkage prior;
+  shrinkage_fields(in, prior);
+  const Index d = length(prior.mean);
+  in.check(d > 0 && prior.covariance.rows == d && prior.covariance.cols == d, "covariance");
+  return prior;
+}
+
+}  // namespace smm

@@ -1,0 +1,157 @@
+#include "gram/evaluator.hpp"
+
+#include "base/parallel.hpp"
+
+namespace smm {
+namespace {
+
+// Exact values for the rows and columns that a low-rank expansion does not cover.
+class Patches {
+ public:
+  Patches(const Kernel& kernel, const Embedded& rows, const Embedded& columns)
+      : rows_(nonzero(rows.uncovered)), columns_(nonzero(columns.uncovered)) {
+    const auto exact = [&](const Side& a, const Side& b) {
+      return Columns(kernel.embedding, b, kernel.tolerance).matrix(a);
+    };
+    if (!rows_.empty()) row_values_ = exact(rows.source.subset(rows_), columns.source);
+    if (columns_.empty()) return;
+    transposed_ = &rows == &columns;
+    if (!transposed_) column_values_ = exact(rows.source, columns.source.subset(columns_));
+  }
+
+  void apply(Index i, Index first, Index count, double* values) const {
+    const auto row = std::lower_bound(rows_.begin(), rows_.end(), i);
+    if (row != rows_.end() && *row == i) {
+      std::copy_n(row_values_.row(row - rows_.begin()) + first, count, values);
+      return;
+    }
+    for (Index k = std::lower_bound(columns_.begin(), columns_.end(), first) - columns_.begin();
+         k < length(columns_) && columns_[k] < first + count; ++k) {
+      values[columns_[k] - first] = transposed_ ? row_values_(k, i) : column_values_(i, k);
+    }
+  }
+
+ private:
+  Indices rows_;
+  Indices columns_;
+  Matrix row_values_;
+  Matrix column_values_;
+  bool transposed_ = false;
+};
+
+}  // namespace
+
+void require_finite_kernel(const double* values, Index n) {
+  if (std::isfinite(simd::table().dot(values, values, n))) return;
+  require(std::all_of(values, values + n, [](double value) { return std::isfinite(value); }),
+          "the kernel overflows; lower gamma or the degree, or rescale the features");
+}
+
+Evaluator::Evaluator(Kernel kernel, Embedded columns)
+    : kernel_(std::move(kernel)),
+      embedded_(std::move(columns)),
+      tiles_(kernel_.tile_embedding(), embedded_.as_columns(), kernel_.tolerance) {}
+
+Evaluator::Evaluator(const Evaluator& parent, const Indices& indices)
+    : kernel_(parent.kernel_),
+      embedded_(parent.embedded_.subset(indices)),
+      tiles_(parent.tiles_, indices) {}
+
+double Evaluator::single_share(const Embedded& rows) const {
+  const Side& side = rows.as_rows();
+  Index single = 0;
+  Index total = 0;
+  for (const Index i : spaced(side.size(), 32)) {
+    total += side.spans[i].size;
+    if (tiles_.layout_for(side, i).single) single += side.spans[i].size;
+  }
+  return static_cast<double>(single) / static_cast<double>(total);
+}
+
+void Evaluator::evaluate(const Embedded& rows, Sweep sweep, const Sink& sink) const {
+  const Patches patches(kernel_, rows, embedded_);
+  const bool may_overflow = !kernel_.embedding.is_bounded() || kernel_.outer.type == Level2::poly;
+  const bool with_selves = kernel_.outer.type == Level2::rbf;
+  tiles_.evaluate(rows.as_rows(), sweep, [&](const TileValues& tile) {
+    for (Index r = 0; r < tile.n_rows; ++r) {
+      const Index i = tile.rows[r];
+      double* const values = tile.row(r);
+      if (kernel_.expansion) patches.apply(i, tile.first, tile.n_columns, values);
+      kernel_.outer.apply(values, tile.n_columns, with_selves ? rows.diagonal[i] : 0,
+                          with_selves ? &embedded_.diagonal[tile.first] : nullptr);
+      if (may_overflow) require_finite_kernel(values, tile.n_columns);
+      if (!rows.similarity) continue;
+      const double* factors = rows.similarity->row(rows.groups[i]);
+      const Index* groups = &embedded_.groups[tile.first];
+      for (Index j = 0; j < tile.n_columns; ++j) values[j] *= factors[groups[j]];
+    }
+    sink(tile);
+  });
+}
+
+void Evaluator::fill(const Embedded& rows, double* out, Index stride) const {
+  evaluate(rows, Sweep::all, [&](const TileValues& tile) {
+    for (Index r = 0; r < tile.n_rows; ++r) {
+      std::copy_n(tile.row(r), tile.n_columns, out + tile.rows[r] * stride + tile.first);
+    }
+  });
+}
+
+Matrix Evaluator::matrix(const Embedded& rows) const {
+  Matrix out(rows.size(), embedded_.size());
+  fill(rows, out.values.data(), out.cols);
+  return out;
+}
+
+template <class T>
+void Evaluator::fill_symmetric(T* out, Index stride) const {
+  evaluate(embedded_, Sweep::upper, [&](const TileValues& tile) {
+    const Index end = tile.first + tile.n_columns;
+    for (Index r = 0; r < tile.n_rows; ++r) {
+      const Index begin = std::min(std::max(tile.first, tile.rows[r] + 1), end);
+      std::copy(tile.row(r) + begin - tile.first, tile.row(r) + tile.n_columns,
+                out + tile.rows[r] * stride + begin);
+    }
+    for (Index j = tile.first, above = 0; j < end; ++j) {
+      while (above < tile.n_rows && tile.rows[above] < j) ++above;
+      const double* column = tile.values + j - tile.first;
+      T* const mirror = out + j * stride;
+      for (Index r = 0; r < above; ++r)
+        mirror[tile.rows[r]] = static_cast<T>(column[r * tile.stride]);
+    }
+  });
+  for (Index i = 0; i < embedded_.size(); ++i) {
+    const double self = kernel_.outer.on_diagonal(embedded_.diagonal[i]);
+    require_finite_kernel(&self, 1);
+    out[i * stride + i] = static_cast<T>(self);
+  }
+}
+
+template void Evaluator::fill_symmetric(float*, Index) const;
+template void Evaluator::fill_symmetric(double*, Index) const;
+
+Matrix Evaluator::symmetric() const {
+  Matrix out(embedded_.size(), embedded_.size());
+  fill_symmetric(out.values.data(), out.cols);
+  return out;
+}
+
+void for_each_batch(const Measures& x, Index most,
+                    const std::function<void(const Indices&)>& body) {
+  constexpr Index kBatchValues = Index{1} << 21;
+  const Index width = x.n_features() + x.data()->covariance_size() + 2;
+  const Stage stage("Predicting");
+  for (Index begin = 0, end = 0; begin < x.size(); begin = end) {
+    for (Index values = 0; end < x.size() && end - begin < most && values < kBatchValues; ++end) {
+      values += (x.end(end) - x.begin(end)) * width;
+    }
+    try {
+      body(range(begin, end));
+    } catch (const MeasureError& error) {
+      throw MeasureError(begin + error.index(), error.cause());
+    }
+    stage.reach(static_cast<double>(end) / static_cast<double>(x.size()));
+  }
+}
+
+}  // namespace smm

@@ -1,0 +1,107 @@
+#include "base/parallel.hpp"
+#include "gram/plan.hpp"
+#include "measures/validation.hpp"
+
+namespace smm {
+namespace {
+
+Kernel checked_kernel(const Measures& x, const Measures* y, const KernelOptions& options) {
+  require_usable(x, x.n_features());
+  if (y != nullptr) require_usable(*y, x.n_features(), "Y");
+  checked_size(x.size(), (y != nullptr ? *y : x).size(), sizeof(double),
+               "compute it in blocks of rows, or fit an estimator, which keeps to cache_size");
+  return make_kernel(options, Scaling::identity(x.n_features()));
+}
+
+Matrix evaluate(const Plan& plan, bool symmetric) {
+  if (symmetric) return Evaluator(plan.kernel, plan.x).symmetric();
+  return Evaluator(plan.kernel, plan.y).matrix(plan.x);
+}
+
+Matrix gram_of(const Measures& x, const Measures* y, const KernelOptions& options,
+               const Runtime& runtime, Method* method) {
+  const Scope scope(runtime);
+  const Kernel kernel = checked_kernel(x, y, options);
+  const Plan plan = make_plan(kernel, x, y, {{kernel.outer}, {}, options.low_rank, {}});
+  if (method != nullptr) *method = plan.kernel.method();
+  return evaluate(plan, y == nullptr);
+}
+
+// K(P, P) over pairs of distinct components. A single Gaussian is no sample, and keeps its own.
+std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
+                                      std::vector<double> diagonal) {
+  const Components& data = *x.data();
+  const Kernel exact = kernel.exact();
+  for (Index i = 0; i < x.size(); ++i) {
+    if (x.end(i) - x.begin(i) == 1 && data.covariance != Covariance::none) continue;
+    const Measures parts = gather_components(data, range(x.begin(i), x.end(i)));
+    const std::vector<double> own = exact.embed(make_side(exact.embedding, parts), true).diagonal;
+    const double mass = data.pool == Pool::mean ? 1 : x.total_weight(i);
+    double shares = 0;
+    for (Index k = 0; k < parts.size(); ++k) {
+      const double share = data.weight_of(x.begin(i) + k) / x.total_weight(i);
+      diagonal[i] -= square(share * mass) * own[k];
+      shares += square(share);
+    }
+    require_of(i, shares < 1, "it has one point, and unbiased needs two; use unbiased=False");
+    diagonal[i] /= 1 - shares;
+  }
+  return diagonal;
+}
+
+}  // namespace
+
+Matrix gram(const Measures& x, const KernelOptions& options, const Runtime& runtime,
+            Method* method) {
+  return gram_of(x, nullptr, options, runtime, method);
+}
+
+Matrix gram(const Measures& x, const Measures& y, const KernelOptions& options,
+            const Runtime& runtime, Method* method) {
+  return gram_of(x, &y, options, runtime, method);
+}
+
+std::vector<double> gram_diagonal(const Measures& x, const KernelOptions& options,
+                                  const Runtime& runtime) {
+  const Scope scope(runtime);
+  require_usable(x, x.n_features());
+  const Kernel kernel = make_kernel(options, Scaling::identity(x.n_features()));
+  if (kernel.outer.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
+  std::vector<double> selves = kernel.embed(make_side(kernel.embedding, x), true).diagonal;
+  for (double& self : selves) self = kernel.outer.on_diagonal(self);
+  return selves;
+}
+
+Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, MmdOptions form,
+           const Runtime& runtime) {
+  const Scope scope(runtime);
+  require(!(form.unbiased && options.normalize), "unbiased cannot be combined with normalize");
+  const Kernel kernel = checked_kernel(x, y, options);
+  // Planned as for a level-2 RBF, which also needs only distances, and, without it, within the
+  // tolerance relative to the mean K(P, P).
+  Demand demand{{Outer{Level2::rbf, 1}, Outer{Level2::linear, 1}}, {}, options.low_rank, {}};
+  if (kernel.embedding.form == Form::dot && !form.unbiased) demand.outers.pop_back();
+  Kernel halved = kernel;
+  halved.kernel_tol /= 2;
+  Plan plan = make_plan(halved, x, y, demand);
+  plan.kernel.outer = {};
+  Matrix distances = evaluate(plan, y == nullptr);
+
+  const auto selves = [&](const Measures& measures, const Embedded& side) {
+    return form.unbiased ? unbiased_diagonal(kernel, measures, side.diagonal) : side.diagonal;
+  };
+  const std::vector<double> rows = selves(x, plan.x);
+  const std::vector<double> columns = y != nullptr ? selves(*y, plan.y) : rows;
+  const double floor = form.unbiased && form.squared ? -HUGE_VAL : 0;
+  parallel_each(distances.rows, static_cast<double>(distances.cols), [&](Index i) {
+    double* const row = distances.row(i);
+    for (Index j = 0; j < distances.cols; ++j) {
+      const double squared = std::max(rows[i] + columns[j] - 2 * row[j], floor);
+      row[j] = form.squared ? squared : std::sqrt(squared);
+    }
+    if (y == nullptr) row[i] = 0;
+  });
+  return distances;
+}
+
+}  // namespace smm

@@ -1,0 +1,149 @@
+#include "gram/kernel.hpp"
+
+#include "base/parallel.hpp"
+#include "gram/low_rank.hpp"
+
+namespace smm {
+namespace {
+
+Matrix pooled_means(const Embedding& embedding, const Side& side) {
+  const Index d = embedding.d();
+  Matrix means(side.size(), d, 0.0);
+  const auto work = static_cast<double>(d * side.n_components() / std::max<Index>(side.size(), 1));
+  parallel_each(side.size(), work, [&](Index i) {
+    const Span& span = side.spans[i];
+    double* const out = means.row(i);
+    for (Index c = span.begin; c < span.begin + span.size; ++c) {
+      const double weight = side.weight(span, c) * span.scale;
+      const double* mean = side.data->mean_of(c);
+      for (Index k = 0; k < d; ++k) out[k] += weight * embedding.scaling.apply(k, mean[k]);
+    }
+  });
+  return means;
+}
+
+std::vector<double> squared_norms(const Side& vectors) {
+  std::vector<double> squares;
+  squares.reserve(vectors.spans.size());
+  const Index d = vectors.data->n_features;
+  for (const Span& span : vectors.spans) {
+    const double* vector = vectors.data->mean_of(span.begin);
+    squares.push_back(simd::table().dot(vector, vector, d));
+  }
+  return squares;
+}
+
+// Sets the diagonal from K(P, P) before each scale, and folds `normalize` into the scales.
+void set_diagonal(const Kernel& kernel, Embedded& x, std::vector<double> selves) {
+  const bool pooled = kernel.embedding.form == Form::dot;
+  for (Index i = 0; i < x.size(); ++i) {
+    Span& source = x.source.spans[i];
+    require_of(i, std::isfinite(selves[i]),
+               "the kernel overflows on it; lower gamma or degree, or rescale the features");
+    require_of(i, !kernel.normalize || selves[i] >= 0 || kernel.embedding.coef0 >= 0,
+               "its K(P, P) is negative, so normalize cannot work; use a coef0 of at least 0");
+    double scale = pooled ? 1 : source.scale;
+    if (kernel.normalize) scale = selves[i] > 0 ? 1 / std::sqrt(selves[i]) : 0;
+    if (kernel.embedding.is_bounded()) source.norm = std::sqrt(selves[i]);
+    source.scale = scale;
+    if (x.vectors.data) x.vectors.spans[i].scale = scale;
+    if (x.column_vectors.data) x.column_vectors.spans[i].scale = scale;
+    selves[i] = kernel.normalize ? (selves[i] > 0 ? 1 : 0) : selves[i] * scale * scale;
+    if (kernel.distances_only) selves[i] = 0;
+  }
+  x.diagonal = std::move(selves);
+}
+
+void embed_on_support(const Kernel& kernel, Embedded& x, bool with_diagonal) {
+  x.vectors = side_of_vectors(kernel.support->smoothed(x.source));
+  for (Index i = 0; i < x.size(); ++i) x.vectors.spans[i].scale = x.source.spans[i].scale;
+  if (!kernel.support->holds(x.source)) {
+    if (with_diagonal) set_diagonal(kernel, x, self_kernels(kernel.embedding, x.source));
+    return;
+  }
+  x.column_vectors = side_of_vectors(kernel.support->counts(x.source));
+  std::vector<double> selves(x.size());
+  for (Index i = 0; i < x.size(); ++i) {
+    selves[i] = simd::table().dot(x.vectors.data->mean_of(i), x.column_vectors.data->mean_of(i),
+                                  kernel.support->size());
+  }
+  set_diagonal(kernel, x, std::move(selves));
+}
+
+}  // namespace
+
+Embedded Embedded::subset(const Indices& indices) const {
+  const auto side = [&](const Side& all) { return all.data ? all.subset(indices) : all; };
+  const auto values = [&](const auto& all) { return all.empty() ? all : take(all, indices); };
+  return {side(source),   side(vectors), side(column_vectors), values(diagonal), values(uncovered),
+          values(groups), similarity};
+}
+
+Method Kernel::method() const {
+  if (expansion) return Method::low_rank;
+  return tolerance.single ? Method::single_precision : Method::double_precision;
+}
+
+Kernel Kernel::with_outer(const Outer& other) const {
+  Kernel changed = *this;
+  changed.outer = other;
+  return changed;
+}
+
+Kernel Kernel::exact() const {
+  return {embedding, normalize, outer, false, 0, kNearlyExact, {}, {}};
+}
+
+Embedding Kernel::tile_embedding() const {
+  if (expansion) return Embedding::plain(Form::dot, expansion->rank());
+  if (support) return Embedding::plain(Form::dot, support->size());
+  if (embedding.form != Form::dot) return embedding;
+  return Embedding::plain(distances_only ? Form::distance : Form::dot, embedding.d());
+}
+
+Embedded Kernel::embed(const Measures& x) const {
+  return embed(make_side(embedding, x), needs_diagonal());
+}
+
+Embedded Kernel::embed(Side source, bool with_diagonal) const {
+  if (expansion) {
+    Projection projection(embedding, source);
+    projection.update(*expansion);
+    return embed(std::move(source), std::move(projection));
+  }
+  Embedded x;
+  x.source = std::move(source);
+  if (support) {
+    embed_on_support(*this, x, with_diagonal);
+  } else if (embedding.form == Form::dot) {
+    x.vectors = side_of_vectors(pooled_means(embedding, x.source));
+    set_diagonal(*this, x, squared_norms(x.vectors));
+  } else if (with_diagonal) {
+    set_diagonal(*this, x, self_kernels(embedding, x.source));
+  }
+  return x;
+}
+
+Embedded Kernel::embed(Side source, Projection projection) const {
+  std::vector<char> uncovered(source.size());
+  for (Index i = 0; i < source.size(); ++i) {
+    const bool covered = excess(projection, i, source.spans[i], normalize, tolerance.absolute) <= 1;
+    uncovered[i] = covered ? 0 : 1;
+  }
+  return embed(std::move(source), std::move(projection.features), std::move(uncovered));
+}
+
+Embedded Kernel::embed(Side source, Matrix features, std::vector<char> uncovered) const {
+  Embedded x;
+  x.source = std::move(source);
+  x.vectors = side_of_vectors(std::move(features));
+  x.uncovered = std::move(uncovered);
+  std::vector<double> selves = squared_norms(x.vectors);
+  const Indices exact = nonzero(x.uncovered);
+  const std::vector<double> exact_selves = self_kernels(embedding, x.source.subset(exact));
+  for (Index k = 0; k < length(exact); ++k) selves[exact[k]] = exact_selves[k];
+  set_diagonal(*this, x, std::move(selves));
+  return x;
+}
+
+}  // namespace smm

@@ -1,0 +1,39 @@
+// The one place that chooses how level 1 is computed.
+#pragma once
+
+#include "gram/evaluator.hpp"
+
+namespace smm {
+
+/// What level 1 will be used for.
+struct Demand {
+  std::vector<Outer> outers;
+  std::vector<double> weights;  // Of the measures of x; empty is all 1.
+  bool low_rank = true;
+  /// The mean squared distance, once known; until then "scale" is estimated.
+  std::optional<double> distance;
+
+  /// The error allowed in level 1, so that each level 2 meets `tol`.
+  double allowed(double tol, const std::vector<double>& selves,
+                 const std::vector<double>& self_weights, double mean_distance) const;
+  bool needs_distance() const;
+};
+
+struct Plan {
+  Kernel kernel;
+  Embedded x;
+  Embedded y;
+};
+
+/// For x against y, or against itself if y is null.
+Plan make_plan(Kernel kernel, const Measures& x, const Measures* y, const Demand& demand);
+
+/// Measures up to which `mean_distance` is exact.
+constexpr Index kExactDistanceLimit = 4096;
+
+/// The weighted mean of |mu_P - mu_Q|^2 over all ordered pairs. Past the limit it is estimated in
+/// linear time, from the pairs within random blocks. `level1` may give the finished Gram.
+double mean_distance(const Kernel& kernel, const Embedded& x, const std::vector<double>& weights,
+                     const Matrix* level1 = nullptr);
+
+}  // namespace smm

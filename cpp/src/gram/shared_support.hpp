@@ -1,0 +1,30 @@
+// Histograms H on one support with the kernel matrix G have K = (H G) H'.
+#pragma once
+
+#include "gram/columns.hpp"
+
+namespace smm {
+
+class SharedSupport {
+ public:
+  static constexpr Index kLargest = 4096;
+
+  /// Whether that is cheaper than the tiles for a Gram of these measures.
+  static bool pays(const Embedding& embedding, const Side& side);
+
+  SharedSupport(const Embedding& embedding, const Components& histograms);
+
+  Index size() const { return points_.size(); }
+  bool holds(const Side& side) const;
+  /// H, before each span's `scale`. The support must hold the side.
+  Matrix counts(const Side& side) const;
+  /// H G, and for measures of any other kind K(measure, point of the support).
+  Matrix smoothed(const Side& side) const;
+
+ private:
+  Side points_;
+  Columns kernel_;
+  Columns gram_;
+};
+
+}  // namespace smm

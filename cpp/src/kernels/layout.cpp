@@ -1,0 +1,197 @@
+#include "kernels/layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/random.hpp"
+
+namespace smm {
+namespace {
+
+constexpr double kSingleRoundoff = 0x1p-24;
+constexpr double kDoubleRoundoff = 0x1p-53;
+
+struct Extent {
+  double squared_radius = 0;  // The weighted root mean square of |x - centre|^2.
+  double averaging = 1;       // The root of the number of independent roundings.
+};
+
+double squared_radius(const Embedding& embedding, const Frame& frame, const double* mean) {
+  const double* centre = embedding.scaling.centre.data();
+  const double* unit = embedding.scaling.inverse_scale.data();
+  double total = 0;
+#pragma omp simd reduction(+ : total)
+  for (Index k = 0; k < embedding.d(); ++k) {
+    total += square((mean[k] - centre[k]) * unit[k] - frame.centre[k]);
+  }
+  return total;
+}
+
+// Copies of a point round alike. Equal radii reveal them, and share a bin.
+Extent extent_of(const Embedding& embedding, const Frame& frame, const Side& rows,
+                 const Span& row) {
+  if (row.size == 1) return {squared_radius(embedding, frame, rows.data->mean_of(row.begin)), 1};
+  std::array<double, 128> bins{};
+  double total = 0;
+  double fourth = 0;
+  double collisions = 0;
+  for (Index c = row.begin; c < row.begin + row.size; ++c) {
+    const double weight = rows.weight(row, c);
+    if (weight == 0) continue;
+    const double radius = squared_radius(embedding, frame, rows.data->mean_of(c));
+    double& bin = bins[mix(0, static_cast<float>(std::min(radius, 1e30))) % bins.size()];
+    collisions += weight * (2 * bin + weight);
+    bin += weight;
+    total += weight;
+    fourth += weight * square(radius);
+  }
+  return {std::sqrt(fourth / total), total / std::sqrt(collisions)};
+}
+
+// Judges an error, given in units of roundoff: the part that averages out, at about four
+// deviations, and the part that does not.
+class Judge {
+ public:
+  Judge(const Frame& frame, const Tolerance& tolerance, const Span& row, double averaging)
+      : single_(tolerance.single), averaging_(averaging) {
+    const double length = row.norm * row.scale;
+    allowed_ = std::max(tolerance.absolute / (length * std::max(length, frame.length)),
+                        tolerance.relative);
+  }
+  bool single(double random, double steady = 0) const {
+    return single_ && passes(kSingleRoundoff, random, steady);
+  }
+  bool passes(double roundoff, double random, double steady) const {
+    return roundoff * (random / averaging_ + steady + 0.5) <= std::min(allowed_, 1e-2);
+  }
+
+ private:
+  bool single_;
+  double averaging_;
+  double allowed_;
+};
+
+// 1 if only the columns have their shared covariance, 2 if the row has it too, and else 0.
+int shared_copies(const Frame& frame, const Side& rows, const Span& row) {
+  const Components& columns = *frame.data;
+  if (frame.kind == Covariance::none || !columns.shares_covariance()) return 0;
+  if (row.kind == Covariance::none) return 1;
+  if (rows.data->covariance != columns.covariance) return 0;
+  const Index end = row.begin + (rows.data->shares_covariance() ? 1 : row.size);
+  for (Index c = row.begin; rows.data != frame.data && c < end; ++c) {
+    const double* own = rows.data->covariance_of(c);
+    if (!std::equal(columns.covariances.begin(), columns.covariances.end(), own)) return 0;
+  }
+  return 2;
+}
+
+// How many of the factors 1 + 2 gamma (s + t) can be multiplied before rescaling; 0 if none.
+Index product_block(double row_factor, double column_factor, bool single) {
+  const double cap = std::max(column_factor, single ? 0x1p7 : 0x1p40);
+  if (row_factor > cap) return 0;
+  const int bits = std::ilogb(2 * cap - 1) + 1;
+  return std::max((single ? 104 : 960) / bits - 1, 0);
+}
+
+Layout rbf_layout(const Embedding& embedding, const Frame& frame, const Tolerance& tolerance,
+                  const Side& rows, const Span& row) {
+  const auto d = static_cast<double>(embedding.d());
+  const Extent extent = extent_of(embedding, frame, rows, row);
+  const Judge judge(frame, tolerance, row, extent.averaging);
+  const double radius2 = embedding.gamma * extent.squared_radius;
+  const Covariance kind = std::max(row.kind, frame.kind);
+  const int copies = shared_copies(frame, rows, row);
+  const double heights = 2 * (row.shift + std::min(frame.shift, row.shift + 8));
+  if (kind == Covariance::none || copies > 0) {
+    // |x|^2 + |z|^2 - 2 x.z rounds at the size of its terms. Only a z near x matters.
+    const double error = 4 + 3.2 * std::sqrt(2 + d / 3) * (radius2 + 0.25 + heights / 4);
+    if (judge.single(error, heights)) return {simd::kRbfExpanded, true, copies};
+    if (judge.passes(kDoubleRoundoff, error, heights)) return {simd::kRbfExpanded, false, copies};
+    if (kind == Covariance::none) return {simd::kRbfDirect};
+  }
+  const double row_factor = 0.5 + 2 * embedding.gamma * row.variance;
+  const double column_factor = 0.5 + 2 * embedding.gamma * frame.variance;
+  const double error = 6 + 4 * std::sqrt(radius2);
+  const Index single_block = product_block(row_factor, column_factor, true);
+  if (kind == Covariance::spherical) {
+    return {simd::kRbfSpherical, single_block > 0 && judge.single(error, heights + d)};
+  }
+  if (kind == Covariance::full) {
+    const double conditioning = std::sqrt(d) * 2 * (row_factor + column_factor);
+    return {simd::kRbfFull, single_block > 0 && judge.single(error, heights + conditioning)};
+  }
+  // Equal variances round alike in every feature, so d roundings need not average.
+  if (single_block > 0 && judge.single(error, heights + d / 2)) {
+    return {simd::kRbfDiagonal, true, 0, single_block};
+  }
+  const Index block = product_block(row_factor, column_factor, false);
+  return {simd::kRbfDiagonal, false, 0, std::max<Index>(block, 1)};
+}
+
+simd::Formula growing_formula(const Embedding& embedding, Covariance kind) {
+  if (embedding.form == Form::dot) return simd::kDot;
+  if (embedding.form == Form::energy) return simd::kEnergy;
+  if (kind == Covariance::none || embedding.degree < 2) return simd::kPower;
+  return kind == Covariance::full ? simd::kPowerFull : simd::kPowerDiagonal;
+}
+
+}  // namespace
+
+Frame::Frame(const Embedding& embedding, const Side& columns, Index samples)
+    : data(columns.data), centre(embedding.d(), 0.0) {
+  for (const Span& span : columns.spans) {
+    kind = std::max(kind, span.kind);
+    variance = std::max(variance, span.variance);
+    shift = std::max(shift, span.shift);
+    norm = std::max(norm, span.norm);
+    length = std::max(length, span.norm * span.scale);
+  }
+  if (!embedding.is_bounded() || columns.spans.empty()) return;
+  std::vector<const double*> means;
+  Index passed = 0;
+  auto span = columns.spans.begin();
+  for (const Index position : spaced(columns.n_components(), samples)) {
+    while (position >= passed + span->size) passed += (span++)->size;
+    means.push_back(data->mean_of(span->begin + position - passed));
+  }
+  std::vector<double> values(means.size());
+  const auto middle = values.begin() + smm::length(values) / 2;
+  for (Index k = 0; k < embedding.d(); ++k) {
+    std::transform(means.begin(), means.end(), values.begin(), [k](auto mean) { return mean[k]; });
+    std::nth_element(values.begin(), middle, values.end());
+    centre[k] = embedding.scaling.apply(k, *middle);
+  }
+}
+
+Layout choose_layout(const Embedding& embedding, const Frame& frame, const Tolerance& tolerance,
+                     const Side& rows, const Span& row) {
+  if (embedding.form == Form::rbf) return rbf_layout(embedding, frame, tolerance, rows, row);
+  if (embedding.form == Form::distance) return {simd::kDistance};
+  if (embedding.form == Form::wave) return {simd::kWave};
+  const bool laplacian = embedding.form == Form::laplacian;
+  const simd::Formula formula =
+      laplacian ? simd::kLaplacian : growing_formula(embedding, std::max(row.kind, frame.kind));
+  if (!tolerance.single) return {formula};
+  const Extent extent = extent_of(embedding, frame, rows, row);
+  const Judge judge(frame, tolerance, row, extent.averaging);
+  const double summing = 4 + std::sqrt(static_cast<double>(embedding.d()));
+  if (laplacian) {
+    return {formula,
+            judge.single(summing + 4 * embedding.gamma * std::sqrt(extent.squared_radius))};
+  }
+  const bool in_range = std::max(row.norm, frame.norm) < 1e7 && frame.norm > 1e-7;
+  const int degree = embedding.form == Form::poly ? embedding.degree : 1;
+  return {formula, in_range && judge.single(summing * degree, degree)};
+}
+
+double pair_cost(const Embedding& embedding, Covariance kind) {
+  const auto d = static_cast<double>(embedding.d());
+  const bool rbf = embedding.form == Form::rbf;
+  if (embedding.form == Form::dot) return d + 2;
+  if (kind == Covariance::none) return (rbf || embedding.form == Form::poly ? d : 2 * d) + 14;
+  if (kind == Covariance::full) return (rbf ? d * d * d / 3 : 0) + 4 * d * d + 40;
+  return (rbf && kind == Covariance::spherical ? 2 : 6) * d + 40;
+}
+
+}  // namespace smm

@@ -1,0 +1,203 @@
+#include "measures/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "measures/covariance.hpp"
+
+namespace smm {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Index kFeaturesPerTask = 16;
+
+// The smallest value of a weighted stream once a given weight of smaller ones is left out.
+class LowTail {
+ public:
+  explicit LowTail(double left_out) : left_out_(left_out) {}
+
+  void offer(double value, double weight) {
+    if (value < bound_) keep(value, weight);
+  }
+  double value() {
+    trim();
+    return bound_;
+  }
+
+ private:
+  struct Entry {
+    double value;
+    double weight;
+  };
+
+  void keep(double value, double weight) {
+    kept_.push_back({value, weight});
+    weight_ += weight;
+    if (weight_ > 3 * left_out_ && kept_.size() >= 16) trim();
+  }
+
+  // A weighted selection, by halving the range that holds the answer.
+  void trim() {
+    auto low = kept_.begin();
+    auto high = kept_.end();
+    double below = 0;
+    while (high - low > 1) {
+      const auto middle = low + (high - low) / 2;
+      std::nth_element(low, middle, high, [](Entry a, Entry b) { return a.value < b.value; });
+      double with_half = below;
+      for (auto entry = low; entry != middle; ++entry) with_half += entry->weight;
+      (with_half > left_out_ ? high : low) = middle;
+      if (with_half <= left_out_) below = with_half;
+    }
+    if (low == high) return;
+    bound_ = low->value;
+    weight_ = below + low->weight;
+    kept_.erase(high, kept_.end());
+  }
+
+  double left_out_;
+  double bound_ = kInfinity;
+  double weight_ = 0;
+  std::vector<Entry> kept_;
+};
+
+// The average measure: every component, with its share of the whole.
+class Average {
+ public:
+  Average(const Measures& x, const std::vector<double>& weights) : x_(x), factors_(weights) {
+    const bool pooled = x.data()->pool == Pool::mean;
+    double components = 0;
+    for (Index i = 0; i < x.size(); ++i) {
+      const double total = x.total_weight(i);
+      if (pooled) factors_[i] /= total;
+      mass += factors_[i] * total;
+      components += weights[i] * static_cast<double>(x.end(i) - x.begin(i));
+      n_components += static_cast<double>(x.end(i) - x.begin(i));
+    }
+    const double count = components / weight_unit(weights);
+    left_out = (std::ceil(0.01 * (count - 1) - 1e-9) + 1e-6) * mass / count;
+  }
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (Index i = 0; i < x_.size(); ++i) {
+      for (Index c = x_.begin(i), end = x_.end(i); c < end; ++c) {
+        if ((c & 0xFFFF) == 0) checkpoint();
+        const double weight = factors_[i] * x_.data()->weight_of(c);
+        if (weight > 0) visit(c, weight);
+      }
+    }
+  }
+
+  double mass = 0;
+  double left_out = 0;  // The weight outside each of the two order statistics.
+  double n_components = 0;
+
+ private:
+  const Measures& x_;
+  std::vector<double> factors_;
+};
+
+// Fills in the moments of the features from `first` to `last`. A missing value has no weight.
+void measure_features(const Average& average, const Components& data, Index first, Index last,
+                      Moments& moments) {
+  const Index count = last - first;
+  const bool has_errors = data.covariance != Covariance::none;
+  std::vector<LowTail> low(count, LowTail(average.left_out));
+  std::vector<LowTail> high = low;
+  std::vector<LowTail> error = low;
+  average.for_each([&](Index c, double weight) {
+    const double* mean = data.mean_of(c) + first;
+    for (Index k = 0; k < count; ++k) {
+      low[k].offer(mean[k], weight);
+      high[k].offer(-mean[k], weight);
+      if (has_errors) error[k].offer(-covariance_entry(data, c, first + k, first + k), weight);
+    }
+  });
+
+  using Values = double[kFeaturesPerTask];
+  Values origin, floor, ceiling, most_variance;
+  for (Index k = 0; k < count; ++k) {
+    const double lo = low[k].value();
+    const double hi = -high[k].value();
+    const double width = hi - lo + (has_errors ? std::sqrt(-error[k].value()) : 0);
+    const double reach = width > 0 && hi >= lo ? 3 * width : kInfinity;
+    origin[k] = lo / 2 + hi / 2;
+    floor[k] = lo - reach - origin[k];
+    ceiling[k] = hi + reach - origin[k];
+    most_variance[k] = square(reach);
+  }
+
+  // The origin is within a few deviations of the mean, so one pass of sums does not cancel.
+  Values mass = {}, shift = {}, squares = {};
+  average.for_each([&](Index c, double weight) {
+    const double* mean = data.mean_of(c) + first;
+    for (Index k = 0; k < count; ++k) {
+      const bool known = mean[k] == mean[k];
+      const double value = known ? std::clamp(mean[k] - origin[k], floor[k], ceiling[k]) : 0;
+      mass[k] += known ? weight : 0;
+      shift[k] += weight * value;
+      squares[k] += weight * value * value;
+    }
+    for (Index k = 0; has_errors && k < count; ++k) {
+      const double variance = covariance_entry(data, c, first + k, first + k);
+      if (mean[k] == mean[k]) squares[k] += weight * std::min(variance, most_variance[k]);
+    }
+  });
+  for (Index k = 0; k < count; ++k) {
+    moments.mean[first + k] = origin[k] + shift[k] / mass[k];
+    moments.variance[first + k] = std::max(0.0, squares[k] / mass[k] - square(shift[k] / mass[k]));
+  }
+}
+
+}  // namespace
+
+Scaling Moments::standardizer() const {
+  Scaling scaling{mean, variance};
+  for (double& v : scaling.inverse_scale) v = v > 0 ? 1 / std::sqrt(v) : 1;
+  return scaling;
+}
+
+double Moments::total_variance(const Scaling& scaling) const {
+  double total = 0;
+  for (Index k = 0; k < length(variance); ++k) {
+    total += variance[k] * scaling.inverse_scale[k] * scaling.inverse_scale[k];
+  }
+  return total;
+}
+
+Moments robust_moments(const Measures& x, const std::vector<double>& weights) {
+  const Index d = x.n_features();
+  const Average average(x, weights);
+  Moments moments{std::vector<double>(d), std::vector<double>(d)};
+  const Index step = std::min(kFeaturesPerTask, ceil_div(d, available_threads()));
+  parallel_for(ceil_div(d, step), 10 * average.n_components * static_cast<double>(d), [&](Index t) {
+    measure_features(average, *x.data(), t * step, std::min(d, (t + 1) * step), moments);
+  });
+  return moments;
+}
+
+std::vector<std::uint64_t> fingerprints(const Measures& x, std::uint64_t seed) {
+  const Components& data = *x.data();
+  std::vector<std::uint64_t> prints(x.size(), 0);
+  parallel_each(x.size(), 1e3, [&](Index i) {
+    for (Index c = x.begin(i); c < x.end(i); ++c) {
+      std::uint64_t hash = mix(seed, data.weight_of(c));
+      for (Index k = 0; k < data.n_features; ++k) {
+        hash = mix(hash, data.mean_of(c)[k] + covariance_entry(data, c, k, k));
+      }
+      prints[i] += hash;
+    }
+  });
+  return prints;
+}
+
+double weight_unit(const std::vector<double>& weights) {
+  const auto used = std::count_if(weights.begin(), weights.end(), [](double w) { return w > 0; });
+  return std::min(1.0, sum(weights) / static_cast<double>(used));
+}
+
+}  // namespace smm

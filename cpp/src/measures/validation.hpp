@@ -1,0 +1,20 @@
+#pragma once
+
+#include <supportmeasure/measures.hpp>
+
+namespace smm {
+
+/// Checks shapes and values, fills in `offsets`, squares deviations and symmetrises covariances.
+/// Returns whether any value is missing.
+bool validate(Components& components);
+
+/// Refuses missing values, and a width other than `n_features`.
+void require_usable(const Measures& x, Index n_features, const char* argument = "X");
+
+/// Sample weights, all 1 if `weights` is empty.
+std::vector<double> checked_weights(const std::vector<double>& weights, Index n);
+
+/// Refuses NaN, infinity and values past `kLargestValue`, naming the row.
+void require_finite(MatrixView matrix, const char* argument);
+
+}  // namespace smm

@@ -1,0 +1,121 @@
+#include <map>
+
+#include "base/parallel.hpp"
+#include "measures/validation.hpp"
+#include "model/state.hpp"
+
+namespace smm {
+namespace {
+
+// Candidates with equal keys, in order of first appearance.
+template <class Key>
+std::vector<Indices> group_by(const Indices& candidates, const Key& key_of) {
+  std::map<decltype(key_of(0)), Index> places;
+  std::vector<Indices> groups;
+  for (const Index c : candidates) {
+    const auto [place, is_new] = places.emplace(key_of(c), length(groups));
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(c);
+  }
+  return groups;
+}
+
+class Search {
+ public:
+  Search(const Measures& x, const Targets& targets, const std::vector<TrainOptions>& candidates,
+         const std::vector<Fold>& folds, const std::function<void(const Trial&)>& report)
+      : x_(x), targets_(targets), candidates_(candidates), folds_(folds), report_(report) {}
+
+  void run() const {
+    const auto level1_key = [&](Index c) {
+      const KernelOptions& k = candidates_[c].kernel;
+      return std::tuple(k.kernel, k.gamma, k.degree, k.coef0, k.normalize, k.kernel_tol,
+                        k.standardize, k.neighbour_widths, k.gamma_factor, k.low_rank);
+    };
+    for (const Indices& group : group_by(range(0, length(candidates_)), level1_key))
+      share_gram(group);
+    stage_.finish();
+  }
+
+ private:
+  void share_gram(const Indices& group) const {
+    const auto outer_of = [&](Index c) { return training_outer(candidates_[c].kernel, x_); };
+    const std::vector<Indices> by_outer = group_by(group, [&](Index c) {
+      const Outer outer = outer_of(c);
+      return std::tuple(outer.type, outer.gamma, outer.degree, outer.coef0, outer.factor);
+    });
+    std::vector<Outer> outers;
+    outers.reserve(by_outer.size());
+    for (const Indices& same : by_outer) outers.push_back(outer_of(same.front()));
+    const TrainOptions& first = candidates_[group.front()];
+    TrainingGram gram(x_, checked_weights(targets_.weights, x_.size()), first.kernel, outers,
+                      first.cache_size);
+    for (Index k = 0; k < length(outers); ++k) {
+      share_kernel(by_outer[k], gram.basis(outers[k], true, k + 1 == length(outers)));
+    }
+  }
+
+  void share_kernel(const Indices& group, const Basis& basis) const {
+    std::vector<Indices> paths = group_by(group, [&](Index c) {
+      const MachineOptions& m = candidates_[c].machine;
+      return std::tuple(m.task, m.nu, m.epsilon, m.class_weights, m.balanced, m.seed);
+    });
+    const auto c_of = [&](Index c) {
+      return std::pair(candidates_[c].machine.C, candidates_[c].machine.C_factor);
+    };
+    for (Indices& path : paths) {
+      std::stable_sort(path.begin(), path.end(),
+                       [&](Index a, Index b) { return c_of(a) < c_of(b); });
+    }
+    std::vector<std::vector<Trial>> trials(paths.size() * folds_.size());
+    basis.rows.for_each_fit(length(trials), [&](Index t) {
+      trials[t] = follow(paths[t / length(folds_)], t % length(folds_), basis);
+    });
+    for (const std::vector<Trial>& path : trials) std::for_each(path.begin(), path.end(), report_);
+  }
+
+  // One fold, along rising C.
+  std::vector<Trial> follow(const Indices& path, Index f, const Basis& basis) const {
+    const Fold& fold = folds_[f];
+    const Measures test = x_.subset(fold.test);
+    Indices places(x_.size(), 0);
+    for (Index k = 0; k < length(fold.train); ++k) places.at(fold.train[k]) = k;
+    std::vector<Dual> warm;
+    std::vector<Trial> trials;
+    for (const Index c : path) {
+      const auto start = std::chrono::steady_clock::now();
+      const Problem problem = make_problem(targets_, x_.size(), candidates_[c].machine, fold.train);
+      Solution on_rows;
+      const Model model = fit_model(problem, basis, warm, places, length(fold.train), &on_rows);
+      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+      Matrix sums = sums_on_rows(on_rows, *basis.rows.kernel, fold.test);
+      trials.push_back(
+          {c, f, model, model.state().decisions_from(std::move(sums), &test), spent.count()});
+      stage_.advance(1 / static_cast<double>(candidates_.size() * folds_.size()));
+    }
+    return trials;
+  }
+
+  const Measures& x_;
+  const Targets& targets_;
+  const std::vector<TrainOptions>& candidates_;
+  const std::vector<Fold>& folds_;
+  const std::function<void(const Trial&)>& report_;
+  Stage stage_{"Search"};
+};
+
+}  // namespace
+
+void cross_validate(const Measures& x, const Targets& targets,
+                    const std::vector<TrainOptions>& candidates, const std::vector<Fold>& folds,
+                    const std::function<void(const Trial&)>& report, const Runtime& runtime) {
+  const Scope scope(runtime);
+  require_usable(x, x.n_features());
+  require(!folds.empty(), "cv gives no folds");
+  for (const TrainOptions& candidate : candidates) {
+    make_problem(targets, x.size(), candidate.machine, folds.front().train);
+  }
+  Search(x, targets, candidates, folds, report).run();
+}
+
+}  // namespace smm

@@ -1,0 +1,155 @@
+// What a model has learned, point by point.
+#include "base/parallel.hpp"
+#include "measures/validation.hpp"
+#include "model/state.hpp"
+
+namespace smm {
+namespace {
+
+void require_linear(const Kernel& kernel, const char* name) {
+  require(kernel.outer.type == Level2::linear, name,
+          " needs level2='linear', under which the decision is a mean of one function; "
+          "use explain, or refit");
+}
+
+// Moving weight to a component x of P changes K(P, Q) by K(x, Q) and K(P, P) by 2 K(x, P).
+class Explainer {
+ public:
+  explicit Explainer(const Model::State& state)
+      : solution_(state.solution),
+        kernel_(state.support().kernel().exact()),
+        plain_(kernel_.with_outer({})),
+        support_(plain_, embed(kernel_, state.support().measures())) {
+    plain_.normalize = false;
+  }
+
+  void explain(const Measures& measure, double* out) const {
+    const Components& data = *measure.data();
+    const Embedded whole = embed(plain_, measure);
+    const double self = whole.diagonal[0];
+    const double unit = !kernel_.normalize ? 1 : self > 0 ? 1 / std::sqrt(self) : 0;
+    const Index outputs = length(solution_.intercept);
+
+    // The derivative is the sum over Q of slopes(output, Q) K(x, Q), less pull(output) K(x, P).
+    const Matrix inner = support_.matrix(whole);
+    Matrix slopes(outputs, inner.cols, 0.0);
+    std::vector<double> pull(outputs, 0.0);
+    for_each_run(solution_, [&](Index output, Index m, Index first, Index end) {
+      for (Index j = first; j < end; ++j) {
+        const double value = inner(0, j) * unit;
+        const double slope =
+            solution_.dual_coef(m, j) *
+            kernel_.outer.slope(value, self * unit * unit, support_.columns().diagonal[j]);
+        slopes(output, j) = slope * unit;
+        pull[output] += kernel_.normalize                   ? slope * value * unit * unit
+                        : kernel_.outer.type == Level2::rbf ? slope
+                                                            : 0;
+      }
+    });
+
+    const Measures parts = gather_components(data, range(measure.begin(0), measure.end(0)));
+    const Evaluator itself(plain_, whole);
+    std::vector<double> mean(outputs, 0.0);
+    const double total = measure.total_weight(0);
+    for_each_batch(
+        parts, std::max<Index>(48, (1 << 20) / (inner.cols + 1)), [&](const Indices& batch) {
+          const Embedded rows = plain_.embed(parts.subset(batch));
+          const Matrix others = support_.matrix(rows);
+          const Matrix own = itself.matrix(rows);
+          for (Index r = 0; r < rows.size(); ++r) {
+            for (Index p = 0; p < outputs; ++p) {
+              const double value = simd::table().dot(others.row(r), slopes.row(p), others.cols) -
+                                   pull[p] * own(r, 0);
+              out[batch[r] * outputs + p] = value;
+              mean[p] += value * data.weight_of(measure.begin(0) + batch[r]) / total;
+            }
+          }
+        });
+    // Under mean pooling the weight comes from all points alike.
+    for (Index at = 0; data.pool == Pool::mean && at < parts.size() * outputs; ++at) {
+      out[at] -= mean[at % outputs];
+    }
+  }
+
+ private:
+  static Embedded embed(const Kernel& kernel, const Measures& x) {
+    return kernel.embed(make_side(kernel.embedding, x), true);
+  }
+
+  const Solution& solution_;
+  Kernel kernel_;
+  Kernel plain_;  // Level 1 without `normalize`.
+  Evaluator support_;
+};
+
+double total_deviation(const Scaling& scaling, const Measures& x, Index i, const double* mean) {
+  const Components& data = *x.data();
+  double total = 0;
+  for (Index c = x.begin(i); c < x.end(i); ++c) {
+    for (Index k = 0; k < data.n_features; ++k) {
+      total += data.weight_of(c) * square(scaling.inverse_scale[k]) *
+               (square(data.mean_of(c)[k] - mean[k]) + covariance_entry(data, c, k, k));
+    }
+  }
+  return std::sqrt(total / x.total_weight(i));
+}
+
+}  // namespace
+
+Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  require_linear(state_->support().kernel(), "witness");
+  Matrix values = state_->sums(points(locations));
+  for (Index at = 0; at < length(values.values); ++at) {
+    values.values[at] += solution().intercept[at % values.cols];
+  }
+  return values;
+}
+
+Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  const Measures x = state_->smoothed(measures);
+  require_usable(x, state_->support().kernel().embedding.d());
+  const Stage stage("Explaining");
+  const Explainer explainer(*state_);
+  Indices starts{0};
+  for (Index i = 0; i < x.size(); ++i) starts.push_back(starts.back() + x.end(i) - x.begin(i));
+  Matrix out(starts.back(), length(solution().intercept));
+  parallel_for(x.size(), x.size() >= 4 * available_threads() ? kMuchWork : 0, [&](Index i) {
+    explainer.explain(x.subset({i}), out.row(starts[i]));
+    stage.advance(1 / static_cast<double>(x.size()));
+  });
+  return out;
+}
+
+// C_f is |f| for the linear kernel, and at most sqrt(2 gamma) |f| for the RBF.
+Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  const Measures x = state_->smoothed(measures);
+  const Kernel& kernel = state_->support().kernel();
+  const Embedding& embedding = kernel.embedding;
+  require_linear(kernel, "risk_deviation_bound");
+  require(
+      embedding.form == Form::rbf || embedding.form == Form::dot,
+      "risk_deviation_bound needs the kernel 'rbf' or 'linear', whose Lipschitz constant is known");
+  require_usable(x, embedding.d());
+  const Matrix on_support = state_->sums(support_measures());
+  std::vector<double> squared_norms(on_support.cols, 0.0);
+  for_each_run(solution(), [&](Index output, Index m, Index first, Index end) {
+    for (Index j = first; j < end; ++j) {
+      squared_norms[output] += solution().dual_coef(m, j) * on_support(j, output);
+    }
+  });
+  const double rate = embedding.form == Form::rbf ? 2 * embedding.gamma : 1;
+  const Matrix means = x.means();
+  Matrix bounds(x.size(), on_support.cols);
+  for (Index i = 0; i < x.size(); ++i) {
+    const double sigma = total_deviation(embedding.scaling, x, i, means.row(i));
+    for (Index p = 0; p < bounds.cols; ++p) {
+      bounds(i, p) = 2 * sigma * std::sqrt(rate * std::max(squared_norms[p], 0.0));
+    }
+  }
+  return bounds;
+}
+
+}  // namespace smm

@@ -1,0 +1,145 @@
+// A model's parts, and its form in a file.
+#include "base/parallel.hpp"
+#include "measures/validation.hpp"
+#include "model/state.hpp"
+
+namespace smm {
+namespace {
+
+template <class IO, class S>
+void model_fields(const IO& io, S& state) {
+  io("task", state.solution.task, Task::ranking);
+  io("classes", state.solution.classes);
+  io("support", state.solution.support);
+  io("n_support", state.solution.n_support);
+  io("dual_coef", state.solution.dual_coef);
+  io("intercept", state.solution.intercept);
+  io("iterations", state.solution.iterations);
+  io("converged", state.solution.converged);
+  io("C", state.solution.C);
+  io("epsilon", state.solution.epsilon);
+  io("n_training", state.solution.n_training);
+  io("feature_names", state.names.features);
+  io("class_names", state.names.classes);
+  io("sigmoids", state.sigmoids);
+}
+
+void check_shapes(const Reader& in, const Model::State& state) {
+  const Solution& s = state.solution;
+  const Index k = length(s.classes);
+  const Index n = length(s.support);
+  const bool classifier = s.task == Task::classification;
+  in.check(classifier ? k >= 2 : k == 0, "classes");
+  in.check(length(s.intercept) == (classifier ? k * (k - 1) / 2 : 1), "intercept");
+  in.check(s.dual_coef.rows == (classifier ? k - 1 : 1) && s.dual_coef.cols == n, "dual_coef");
+  const auto all_below = [](const Indices& values, Index end) {
+    return std::all_of(values.begin(), values.end(), [end](Index v) { return v >= 0 && v < end; });
+  };
+  in.check(all_below(s.support, s.n_training), "support");
+  in.check(length(s.n_support) == std::max<Index>(k, 1) && all_below(s.n_support, n + 1) &&
+               sum(s.n_support) == static_cast<double>(n),
+           "n_support");
+  in.check(state.sigmoids.rows == 0 || (classifier && state.sigmoids.rows == length(s.intercept) &&
+                                        state.sigmoids.cols == 2),
+           "sigmoids");
+  in.check(state.names.classes.empty() || length(state.names.classes) == k, "class_names");
+  in.check(!state.normality || s.task == Task::one_class, "normality");
+  in.check(!state.reference || state.reference->measures().size() == n, "measures");
+}
+
+}  // namespace
+
+const Solution& Model::solution() const { return state_->solution; }
+const Names& Model::names() const { return state_->names; }
+bool Model::is_calibrated() const { return state_->normality.has_value(); }
+bool Model::has_probabilities() const { return state_->sigmoids.rows > 0; }
+
+KernelOptions Model::kernel() const {
+  KernelOptions options = options_of(state_->support().kernel());
+  options.neighbour_widths = state_->widths != nullptr;
+  return options;
+}
+
+std::vector<double> Model::scales() const {
+  std::vector<double> scales = state_->support().kernel().embedding.scaling.inverse_scale;
+  for (double& scale : scales) scale = 1 / scale;
+  return scales;
+}
+
+Method Model::method() const {
+  return state_->reference ? state_->reference->kernel().method() : Method::precomputed;
+}
+
+const Measures& Model::support_measures() const {
+  static const Measures none;
+  return state_->reference ? state_->reference->measures() : none;
+}
+
+Model Model::renamed(Names names, const std::vector<double>& classes) const {
+  const std::size_t k = solution().classes.size();
+  require((classes.empty() || classes.size() == k) &&
+              (names.classes.empty() || names.classes.size() == k),
+          "give one label for each of the ", k, " classes");
+  auto state = std::make_shared<State>(*state_);
+  state->names = std::move(names);
+  if (!classes.empty()) state->solution.classes = classes;
+  return Model(std::move(state));
+}
+
+Model Model::with_measures(const Measures& support, const KernelOptions& options,
+                           const std::vector<double>& diagonal,
+                           const std::vector<double>& first_row, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  const Index n = length(solution().support);
+  require_usable(support, support.n_features());
+  require(support.size() == n && length(diagonal) == n && length(first_row) == n, "give the ", n,
+          " support measures and their kernel values");
+  const Kernel kernel = make_kernel(options, Scaling::identity(support.n_features()));
+  const Plan plan = make_plan(kernel, support, nullptr, {{kernel.outer}, {}, options.low_rank, {}});
+  auto state = std::make_shared<State>(*state_);
+  state->reference = std::make_shared<const Reference>(plan.kernel, support, plan.x, range(0, n));
+  const Matrix row = state->reference->matrix(support.subset(range(0, std::min<Index>(n, 1))));
+  for (Index j = 0; j < n; ++j) {
+    const double allowed =
+        std::max(1e-3, 10 * kernel.kernel_tol) * sum(diagonal) / static_cast<double>(n);
+    require(std::abs(row(0, j) - first_row[j]) <= allowed &&
+                std::abs(kernel.outer.on_diagonal(plan.x.diagonal[j]) - diagonal[j]) <= allowed,
+            "gram does not match this kernel at measure ", solution().support[j],
+            "; give the estimator the measures and the kernel arguments that made it");
+  }
+  return Model(std::move(state));
+}
+
+void Model::State::write(const Writer& out) const {
+  model_fields(out, *this);
+  if (reference) reference->write(out);
+  if (widths) widths->write(out.in("widths"));
+  if (normality) normality->write(out.in("normality"));
+}
+
+Model Model::State::read(const Reader& in) {
+  auto state = std::make_shared<State>();
+  model_fields(in, *state);
+  if (in.has("kernel.form")) state->reference = std::make_shared<const Reference>(in);
+  if (in.has("normality.nu")) state->normality.emplace(in.in("normality"));
+  if (in.has("widths.varies"))
+    state->widths = std::make_shared<const NeighbourWidths>(in.in("widths"));
+  check_shapes(in, *state);
+  return Model(std::move(state));
+}
+
+Archive Model::to_archive() const {
+  Archive archive;
+  const Writer out(archive);
+  out("type", std::string("Model"));
+  state_->write(out);
+  return archive;
+}
+
+Model Model::from_archive(const Archive& archive) {
+  const Reader in(archive);
+  in.expect_type("Model");
+  return State::read(in);
+}
+
+}  // namespace smm

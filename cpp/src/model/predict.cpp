@@ -1,0 +1,212 @@
+#include "base/parallel.hpp"
+#include "measures/validation.hpp"
+#include "model/probability.hpp"
+#include "model/state.hpp"
+
+namespace smm {
+namespace {
+
+// Support measures that lie in one block of columns and count in one output.
+struct Piece {
+  Index output;
+  Index first;
+  Index count;
+  const double* coef;
+};
+
+std::vector<std::vector<Piece>> pieces_by_block(const Solution& solution, const Indices& borders) {
+  std::vector<std::vector<Piece>> blocks(borders.size() - 1);
+  for_each_run(solution, [&](Index output, Index m, Index first, Index end) {
+    Index block = std::upper_bound(borders.begin(), borders.end(), first) - borders.begin() - 1;
+    for (; first < end; first = borders[++block]) {
+      blocks[block].push_back({output, first, std::min(end, borders[block + 1]) - first,
+                               solution.dual_coef.row(m) + first});
+    }
+  });
+  return blocks;
+}
+
+void require_outputs(const Solution& solution, MatrixView decisions) {
+  require(decisions.cols == length(solution.intercept), "decisions must have ",
+          solution.intercept.size(), " columns");
+}
+
+}  // namespace
+
+const Reference& Model::State::support() const {
+  require(reference != nullptr,
+          "this model was trained on a precomputed Gram and holds no measures; pass kernel rows");
+  return *reference;
+}
+
+// Each piece has a slot of its own, and the slots are added in order: the same for any threads.
+Matrix Model::State::sums(const Measures& x, const Indices& groups,
+                          const std::shared_ptr<const Matrix>& similarity) const {
+  require_usable(x, support().kernel().embedding.d());
+  const Evaluator& evaluator = support().evaluator();
+  const auto blocks = pieces_by_block(solution, evaluator.borders());
+  Indices slots{0};
+  for (const auto& pieces : blocks) slots.push_back(slots.back() + length(pieces));
+  const auto dot = simd::table().dot;
+  Matrix out(x.size(), length(solution.intercept), 0.0);
+  const Index widest = std::max(slots.back(), evaluator.kernel().tile_embedding().d());
+  for_each_batch(x, std::clamp<Index>((1 << 21) / widest, 48, 6144), [&](const Indices& batch) {
+    Embedded rows = evaluator.kernel().embed(x.subset(batch));
+    if (similarity) rows.groups = take(groups, batch);
+    rows.similarity = similarity;
+    Matrix parts(slots.back(), rows.size());
+    evaluator.evaluate(rows, Sweep::all, [&](const TileValues& tile) {
+      Index slot = slots[tile.block];
+      for (const Piece& piece : blocks[tile.block]) {
+        for (Index r = 0; r < tile.n_rows; ++r) {
+          parts(slot, tile.rows[r]) =
+              dot(tile.row(r) + piece.first - tile.first, piece.coef, piece.count);
+        }
+        ++slot;
+      }
+    });
+    Index slot = 0;
+    for (const auto& pieces : blocks) {
+      for (const Piece& piece : pieces) {
+        for (Index r = 0; r < rows.size(); ++r) out(batch[r], piece.output) += parts(slot, r);
+        ++slot;
+      }
+    }
+  });
+  return out;
+}
+
+Matrix Model::State::sums(MatrixView kernel_rows) const {
+  require(kernel_rows.cols == solution.n_training, "X has ", kernel_rows.cols,
+          " features, but a precomputed kernel needs one column for each of the ",
+          solution.n_training, " training measures");
+  require_finite(kernel_rows, "the precomputed kernel");
+  const Index n = length(solution.support);
+  const auto pieces = pieces_by_block(solution, {0, n}).front();
+  Matrix out(kernel_rows.rows, length(solution.intercept), 0.0);
+  parallel_ranges(out.rows, 8 * static_cast<double>(n), [&](Index begin, Index end) {
+    std::vector<double> values(n);
+    for (Index i = begin; i < end; ++i) {
+      for (Index s = 0; s < n; ++s) values[s] = kernel_rows(i, solution.support[s]);
+      for (const Piece& piece : pieces) {
+        out(i, piece.output) += simd::table().dot(&values[piece.first], piece.coef, piece.count);
+      }
+    }
+  });
+  return out;
+}
+
+std::vector<double> Model::State::scores_from(const Matrix& sums, const Measures* x) const {
+  require(solution.task == Task::one_class, "score_samples is for one-class models");
+  std::vector<double> scores(sums.values.begin(), sums.values.end());
+  if (!normality) return scores;
+  const double total = sum(solution.dual_coef.values);
+  for (Index i = 0; i < length(scores); ++i) {
+    scores[i] =
+        normality->rank(scores[i] / total, x != nullptr ? Normality::sample_size(*x, i) : HUGE_VAL);
+  }
+  return scores;
+}
+
+Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {
+  if (normality) {
+    const std::vector<double> scores = scores_from(sums, x);
+    for (Index i = 0; i < sums.rows; ++i) sums(i, 0) = scores[i] - normality->nu();
+    return sums;
+  }
+  for (Index i = 0; i < sums.rows; ++i) {
+    for (Index p = 0; p < sums.cols; ++p) sums(i, p) += solution.intercept[p];
+  }
+  return sums;
+}
+
+Matrix Model::decision_function(const Measures& x, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  return state_->decisions_from(state_->sums(state_->smoothed(x)), &x);
+}
+
+Matrix Model::decision_function(MatrixView kernel_rows, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  return state_->decisions_from(state_->sums(kernel_rows), nullptr);
+}
+
+std::vector<double> Model::score_samples(const Measures& x, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  return state_->scores_from(state_->sums(state_->smoothed(x)), &x);
+}
+
+std::vector<double> Model::score_samples(MatrixView kernel_rows, const Runtime& runtime) const {
+  const Scope scope(runtime);
+  return state_->scores_from(state_->sums(kernel_rows), nullptr);
+}
+
+double Model::offset() const {
+  return state_->normality ? state_->normality->nu() : -solution().intercept.front();
+}
+
+std::vector<double> Model::p_values_from(const std::vector<double>& scores) const {
+  const std::optional<Normality>& normality = state_->normality;
+  if (!normality)
+    throw std::invalid_argument("p-values need a one-class model with calibrate=True");
+  std::vector<double> p = scores;
+  for (double& value : p) value = std::min(std::max(value, normality->least_p()), 1.0);
+  return p;
+}
+
+Matrix Model::probabilities_from(MatrixView decisions) const {
+  require(has_probabilities(), "this model has no probabilities; train it with probability=True");
+  require_outputs(solution(), decisions);
+  return class_probabilities(state_->sigmoids, decisions, length(solution().classes));
+}
+
+// Confidence adds less than a third to the votes, so it only breaks ties.
+Matrix Model::class_scores_from(MatrixView decisions) const {
+  require_outputs(solution(), decisions);
+  const Index k = length(solution().classes);
+  const Pairs pairs = class_pairs(k);
+  Matrix scores(decisions.rows, k, 0.0);
+  std::vector<double> confidence;
+  for (Index i = 0; i < scores.rows; ++i) {
+    confidence.assign(k, 0.0);
+    for (Index p = 0; p < length(pairs); ++p) {
+      const auto [a, b] = pairs[p];
+      const double value = decisions(i, p);
+      scores(i, (value > 0) == (k > 2) ? a : b) += 1;
+      confidence[a] += k > 2 ? value : -value;
+      confidence[b] -= k > 2 ? value : -value;
+    }
+    for (Index c = 0; c < k; ++c)
+      scores(i, c) += confidence[c] / (3 * (std::abs(confidence[c]) + 1));
+  }
+  return scores;
+}
+
+std::vector<double> Model::predictions_from(MatrixView decisions) const {
+  require_outputs(solution(), decisions);
+  std::vector<double> out(decisions.rows);
+  if (solution().task != Task::classification) {
+    const bool sign = solution().task == Task::one_class;
+    for (Index i = 0; i < decisions.rows; ++i) {
+      out[i] = !sign ? decisions(i, 0) : decisions(i, 0) >= 0 ? 1 : -1;
+    }
+    return out;
+  }
+  Matrix scores =
+      has_probabilities() ? probabilities_from(decisions) : class_scores_from(decisions);
+  // As in LIBSVM, a tie of votes goes to the first class.
+  for (double& score : scores.values) score = has_probabilities() ? score : std::round(score);
+  for (Index i = 0; i < scores.rows; ++i) {
+    out[i] = solution().classes[std::max_element(scores.row(i), scores.row(i + 1)) - scores.row(i)];
+  }
+  return out;
+}
+
+std::vector<double> Model::predict(const Measures& x, const Runtime& runtime) const {
+  return predictions_from(decision_function(x, runtime));
+}
+
+Matrix Model::predict_proba(const Measures& x, const Runtime& runtime) const {
+  return probabilities_from(decision_function(x, runtime));
+}
+
+}  // namespace smm

@@ -1,0 +1,136 @@
+#include "model/reference.hpp"
+
+#include "measures/validation.hpp"
+
+namespace smm {
+namespace {
+
+template <class IO, class K>
+void kernel_fields(const IO& io, K& kernel) {
+  io("form", kernel.embedding.form, Form::energy);
+  io("gamma", kernel.embedding.gamma);
+  io("coef0", kernel.embedding.coef0);
+  io("degree", kernel.embedding.degree);
+  io("normalize", kernel.normalize);
+  io("level2", kernel.outer.type, Level2::rbf);
+  io("level2_gamma", kernel.outer.gamma);
+  io("level2_degree", kernel.outer.degree);
+  io("level2_coef0", kernel.outer.coef0);
+  io("distances_only", kernel.distances_only);
+  io("kernel_tol", kernel.kernel_tol);
+  io("allowed_error", kernel.tolerance.absolute);
+  io("single", kernel.tolerance.single);
+}
+
+}  // namespace
+
+Scaling read_scaling(const Reader& in) {
+  Scaling scaling;
+  scaling_fields(in, scaling);
+  in.check(scaling.size() > 0 && scaling.size() == length(scaling.inverse_scale), "centre");
+  return scaling;
+}
+
+void write_kernel(const Writer& out, const Kernel& kernel) {
+  kernel_fields(out, kernel);
+  scaling_fields(out, kernel.embedding.scaling);
+  if (!kernel.expansion) return;
+  out("landmarks", kernel.expansion->landmarks());
+  out("triangle", kernel.expansion->triangle());
+}
+
+Kernel read_kernel(const Reader& in) {
+  Kernel kernel;
+  kernel_fields(in, kernel);
+  kernel.embedding.scaling = read_scaling(in);
+  make_kernel(options_of(kernel), kernel.embedding.scaling);  // Validates.
+  if (!in.has("triangle")) return kernel;
+  Measures landmarks;
+  Array<double> triangle;
+  in("landmarks", landmarks);
+  in("triangle", triangle);
+  require_usable(landmarks, kernel.embedding.d(), "the model file");
+  const Index rank = landmarks.size();
+  in.check(rank > 0 && landmarks.end(rank - 1) == rank && length(triangle) == rank * (rank + 1) / 2,
+           "triangle");
+  kernel.expansion =
+      std::make_shared<const Expansion>(kernel.embedding, landmarks, std::move(triangle));
+  return kernel;
+}
+
+Reference::Reference(const Kernel& kernel, const Measures& x, const Embedded& embedded,
+                     const Indices& chosen)
+    : kernel_(kernel), measures_(x.subset(chosen)) {
+  Embedded columns = embedded.subset(chosen);
+  if (2 * columns.source.n_components() < x.data()->offsets.back()) {
+    measures_ = Measures(measures_.compact());
+    columns.source.data = measures_.data();
+    for (Index i = 0; i < measures_.size(); ++i) columns.source.spans[i].begin = measures_.begin(i);
+  }
+  groups_ = columns.groups;
+  on_support_ = kernel.support != nullptr && !chosen.empty();
+  evaluator_ = std::make_shared<const Evaluator>(kernel, std::move(columns));
+}
+
+void Reference::write(const Writer& out) const {
+  write_kernel(out.in("kernel"), kernel_);
+  out("measures", measures_);
+  out("groups", groups_);
+  out("on_support", on_support_);
+  if (!kernel_.expansion) return;
+  const Embedded& columns = evaluator().columns();
+  Matrix features(columns.size(), kernel_.expansion->rank());
+  for (Index i = 0; i < features.rows; ++i) {
+    std::copy_n(columns.vectors.data->mean_of(columns.vectors.spans[i].begin), features.cols,
+                features.row(i));
+  }
+  out("features", features);
+  out("uncovered", Indices(columns.uncovered.begin(), columns.uncovered.end()));
+}
+
+Reference::Reference(const Reader& in) : kernel_(read_kernel(in.in("kernel"))) {
+  in("measures", measures_);
+  in("groups", groups_);
+  in("on_support", on_support_);
+  const Index d = kernel_.embedding.d();
+  require_usable(measures_, d, "the model file");
+  const Components& data = *measures_.data();
+  in.check(!on_support_ || (!data.atoms.empty() && !kernel_.expansion &&
+                            length(data.means) <= SharedSupport::kLargest * d),
+           "on_support");
+  if (!kernel_.expansion) return;
+  in("features", features_);
+  in("uncovered", uncovered_);
+  in.check(features_.rows == measures_.size() && features_.cols == kernel_.expansion->rank() &&
+               length(uncovered_) == features_.rows,
+           "features");
+}
+
+// Two threads may both build it; the first to finish is kept. So nobody ever waits on a lock.
+const Evaluator& Reference::evaluator() const {
+  std::shared_ptr<const Evaluator> kept = std::atomic_load(&evaluator_);
+  if (kept) return *kept;
+  Kernel kernel = kernel_;
+  if (on_support_) {
+    kernel.support = std::make_shared<const SharedSupport>(kernel.embedding, *measures_.data());
+  }
+  Side source = make_side(kernel.embedding, measures_);
+  Embedded columns = kernel.expansion ? kernel.embed(std::move(source), features_,
+                                                     {uncovered_.begin(), uncovered_.end()})
+                                      : kernel.embed(std::move(source), true);
+  columns.groups = groups_;
+  const auto fresh = std::make_shared<const Evaluator>(std::move(kernel), std::move(columns));
+  return std::atomic_compare_exchange_strong(&evaluator_, &kept, fresh) ? *fresh : *kept;
+}
+
+Matrix Reference::matrix(const Measures& x) const {
+  require_usable(x, kernel_.embedding.d());
+  Matrix out(x.size(), measures_.size());
+  const Evaluator& columns = evaluator();
+  for_each_batch(x, 4096, [&](const Indices& batch) {
+    columns.fill(columns.kernel().embed(x.subset(batch)), out.row(batch.front()), out.cols);
+  });
+  return out;
+}
+
+}  // namespace smm

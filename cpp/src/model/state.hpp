@@ -1,0 +1,38 @@
+// What a model holds.
+#pragma once
+
+#include "model/normality.hpp"
+#include "model/reference.hpp"
+
+namespace smm {
+
+struct Model::State {
+  Solution solution;
+  Names names;
+  std::shared_ptr<const Reference> reference;  // Null for a precomputed Gram.
+  Matrix sigmoids;                             // Empty without probabilities.
+  std::optional<Normality> normality;
+  std::shared_ptr<const NeighbourWidths> widths;
+
+  /// Gives `widths` to measures that come without covariances.
+  Measures smoothed(const Measures& x) const {
+    const bool bare = x.data() != nullptr && x.data()->covariance == Covariance::none;
+    return widths && bare ? widths->smooth(x) : x;
+  }
+
+  /// Throws for a precomputed Gram.
+  const Reference& support() const;
+
+  /// The sums of coef K, without intercepts. `groups` and `similarity` are as in `Embedded`.
+  Matrix sums(const Measures& x, const Indices& groups = {},
+              const std::shared_ptr<const Matrix>& similarity = {}) const;
+  Matrix sums(MatrixView kernel_rows) const;
+  /// `x` gives the sample sizes, and may be null.
+  std::vector<double> scores_from(const Matrix& sums, const Measures* x) const;
+  Matrix decisions_from(Matrix sums, const Measures* x) const;
+
+  void write(const Writer& out) const;
+  static Model read(const Reader& in);
+};
+
+}  // namespace smm

@@ -1,0 +1,106 @@
+// The hot loops, compiled once for each instruction set. Only pointers and numbers cross this
+// table, so that no code built for a wide set is ever shared with the rest of the library.
+#pragma once
+
+#include <cstdint>
+
+namespace smm::simd {
+
+using Index = std::int64_t;
+
+/// What a tile computes for two packed components x and z, each a term t, a mean and a covariance.
+enum Formula {
+  kDot,            // x.z
+  kDistance,       // -|x - z|^2 / 2
+  kPower,          // (x.z + coef0)^degree
+  kPowerDiagonal,  // its mean over two Gaussians, for degree 2 or 3
+  kPowerFull,
+  kLaplacian,     // 2^(-factor |x - z|_1)
+  kEnergy,        // (t_x + t_z - |x - z|) / 2
+  kRbfExpanded,   // 2^(t_x + t_z + x.z)
+  kRbfDirect,     // 2^(t_x + t_z - factor |x - z|^2)
+  kRbfSpherical,  // det(A)^(-1/2) 2^(t_x + t_z - factor (x - z)' A^-1 (x - z)), A = S_x + S_z
+  kRbfDiagonal,
+  kRbfFull,
+  kWave,  // cos(2 pi (t_z + x.z)) 2^(-S_x . S_z)
+  kFormulaCount
+};
+
+/// A packed row is its weight, then its fields: term, mean, covariance (lower triangle if full).
+/// Columns have no weight, and are packed in panels: [panel][field][lane].
+struct Tile {
+  const void* rows;
+  /// For each row: -1 to keep summing; 2 s to store the running sum in sums[s]; 2 s + 1 to add it.
+  const std::int32_t* flush;
+  Index n_rows;
+  const void* columns;
+  Index n_columns;
+  Index d;
+  Index fields;
+  double factor;
+  double coef0;
+  int degree;
+  Index block;   // kRbfDiagonal: how many variances can be multiplied without overflow.
+  double* sums;  // Rows of `stride` values, with room for whole panels.
+  Index stride;
+  void* scratch;  // kRbfFull: (fields + 2 d) x panel values.
+};
+
+struct TileKernel {
+  void (*run)(const Tile&);
+  Index panel;
+};
+
+/// The extremes of the gradient over the variables that can rise and those that can fall.
+struct Extremes {
+  double highest;
+  double lowest;
+  Index top;  // Where `highest` is; -1 if no variable can rise.
+};
+
+/// The solver's arrays. Sets are bit masks. All are padded with zeros to a multiple of 16.
+struct Variables {
+  double* gradient;
+  double* direction;  // K p, for the last search direction p.
+  const double* diagonal;
+  const std::uint8_t* can_rise;
+  const std::uint8_t* can_fall;
+  Index n;
+};
+
+struct Table {
+  const char* name;
+  TileKernel tiles[kFormulaCount][2];  // In double, then single precision.
+
+  /// out[r][m] += sum of weights[j] sums[r][j], for j from borders[m] to borders[m + 1].
+  void (*sum_segments)(const double* sums, Index stride, Index n_rows, const double* weights,
+                       const Index* borders, Index n_segments, double* out, Index out_stride);
+  /// values[j] = exp(-gamma max(0, self + selves[j] - 2 values[j]))
+  void (*rbf_of_distance)(double* values, Index n, double self, const double* selves, double gamma);
+  /// Not finite if any term is not.
+  double (*dot)(const double* a, const double* b, Index n);
+  /// out[j] += sum over r of factors[r] rows[r][j], in the order of r.
+  void (*add_rows)(const double* const* rows, const double* factors, Index n_rows, Index n,
+                   double* out);
+  void (*add_float_rows)(const float* const* rows, const double* factors, Index n_rows, Index n,
+                         double* out);
+  /// Solves L y = x in place for `solve_width` right-hand sides, stored [r][solve_width].
+  /// L is a lower triangle, packed row by row.
+  void (*solve_lower)(const double* triangle, Index r, double* x);
+  Index solve_width;
+
+  Extremes (*extremes)(const Variables&);
+  /// direction = row_i - row_j + momentum direction; gradient -= step direction; then `extremes`.
+  Extremes (*take_step)(const Variables&, const double* row_i, const double* row_j, double momentum,
+                        double step);
+  /// The variable that can fall whose step with i gains most, to second order; -1 if none gains.
+  Index (*best_partner)(const Variables&, Index i, const double* row_i, double least_curvature);
+};
+
+/// The tables that this processor can run, widest first; null past the last.
+const Table* supported(int rank);
+
+/// The widest table, or the one that SMM_ISA names if that is narrower.
+const Table& table();
+
+}  // namespace smm::simd

@@ -1,0 +1,101 @@
+"""Array-likes as arrays of doubles. Values are checked by the core."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Names = tuple[str, ...]
+
+
+def is_sparse(value: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns")
+
+
+def as_floats(value: Any, name: str) -> Floats:
+    """Convert without losing anything in silence."""
+    if type(value) is np.ndarray and value.dtype == np.float64:
+        return value
+    if is_sparse(value):
+        raise TypeError(
+            f"{name} is sparse, which is not supported; pass {name}.toarray(), or use histograms"
+        )
+    if np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} is a masked array with masked values; drop or fill them "
+            "(as NaN means in gaussians, Shrinkage fills them)"
+        )
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "cmM":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be a rectangular array of numbers: {error}") from None
+    what = "Complex data" if array.dtype.kind == "c" else "Dates and times are"
+    raise ValueError(f"{what} not supported in {name}; pass real numbers")
+
+
+def as_matrix(value: Any, name: str) -> Floats:
+    array = as_floats(value, name)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{name} must be a 2-d array, one row a point, not of shape {array.shape}. Reshape "
+            "your data: reshape(-1, 1) for a single feature, reshape(1, -1) for a single point"
+        )
+    if array.shape[1] == 0:
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
+    return array
+
+
+def as_vector(value: Any, name: str) -> Floats:
+    array = as_floats(value, name)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be 1-d, not of shape {array.shape}")
+    return array
+
+
+def column_names(value: Any) -> Names | None:
+    """A frame's column names, if they are distinct strings."""
+    if not is_frame(value):
+        return None
+    names = tuple(value.column_names if _is_arrow(value) else value.columns)
+    usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return names if usable else None
+
+
+def _is_arrow(frame: Any) -> bool:
+    return type(frame).__module__.startswith("pyarrow")
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where each wanted feature stands among `names`."""
+    places = {name: place for place, name in enumerate(names)}
+    if missing := [name for name in wanted if name not in places]:
+        raise ValueError(
+            f"the feature names should match, but {missing} are missing; "
+            f"the columns given are {list(names)}"
+        )
+    return [places[name] for name in wanted]
+
+
+def select_columns(value: Any, wanted: Sequence[str] | None) -> Any:
+    """A frame's wanted columns in their order. Anything without names is left as it is."""
+    names = column_names(value)
+    if wanted is None or names is None or names == tuple(wanted):
+        return value
+    places_of(wanted, names)
+    return value.select(list(wanted)) if _is_arrow(value) else value[list(wanted)]
