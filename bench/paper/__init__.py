@@ -1,0 +1,1 @@
+"""Experiments after Muandet, Fukumizu, Dinuzzo and Schölkopf (NIPS 2012), by our own protocols."""

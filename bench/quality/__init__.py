@@ -1,0 +1,1 @@
+"""Accuracy of each application beside its baselines: ``python -m bench.quality``."""
