@@ -75,7 +75,8 @@ BAD_CALLS = {
         lambda: smm.concatenate([smm.points(BAG), smm.points(BAG.T)]),
         "features",
     ),
-    "overflow": (lambda: smm.gram(BAG * 1e200, kernel="poly"), "overflow|finite"),
+    "overflow": (lambda: smm.gram(BAG * 1e90, kernel="poly"), "overflow|finite"),
+    "past the limit": (lambda: smm.gram(BAG * 1e200), "limit"),
 }
 
 

@@ -113,3 +113,22 @@ def test_support_measures_are_the_callers(kind, rng):
     X = make(kind, rng, n=30)[0]
     model = smm.SMM().fit(X, np.arange(30) % 3)
     assert_allclose(smm.gram(model.support_measures_, X), smm.gram(X[model.support_], X))
+
+
+@pytest.mark.parametrize("estimator", [smm.SMMRegressor, smm.MeasureKernel, smm.MeanEmbedding])
+def test_pooling_cannot_change_in_silence(estimator, rng):
+    bags, y = spread_bags(rng)
+    summed = smm.bags(bags, pool="sum")
+    on_sums, on_means = (getattr(estimator().fit(X, y), METHODS[estimator]) for X in (summed, bags))
+    assert_array_equal(on_sums(bags), on_sums(summed))
+    for method, X in (on_sums, smm.bags(bags)), (on_means, summed):
+        with pytest.raises(ValueError, match="pool"):
+            method(X)
+
+
+@pytest.mark.parametrize("columns", [["c", "c", "a"], ["c", 0, "a"]])
+def test_odd_column_names_are_not_read_by_position(columns, rng):
+    X, y = blobs(rng)
+    model = smm.SMM().fit(pd.DataFrame(X, columns=["a", "b", "c"]), y)
+    with pytest.raises((ValueError, TypeError), match=r"names|columns"):
+        model.predict(pd.DataFrame(X, columns=columns))

@@ -57,7 +57,7 @@ def test_explain_points_at_the_telling_points(rng):
     X, y = spread_bags(rng, classes=1)[0], np.arange(40) % 2
     for bag in X[1::2]:
         bag[:3] += 5
-    for slopes in smm.SMM().fit(X, y).explain(X[1:10:2]):
+    for slopes in smm.SMM(level2="linear").fit(X, y).explain(X[1:10:2]):
         assert set(np.argsort(slopes)[-3:]) == {0, 1, 2}
 
 

@@ -130,3 +130,14 @@ def test_unbiased_mmd_leaves_out_each_points_own_pair(kernel, rng):
 def test_unbiased_mmd_needs_two_points(rng):
     with pytest.raises(ValueError, match=r"\b1\b"):
         smm.mmd(random_bags(rng, [3, 1]), squared=True, unbiased=True)
+
+
+def test_unbiased_mmd_of_counts_is_that_of_their_samples_or_is_refused(rng):
+    counts, support = np.array([[5, 2, 0], [1, 4, 3]]), rng.normal(size=(3, 2))
+    expected = smm.mmd([support.repeat(c, axis=0) for c in counts], squared=True, unbiased=True)
+    try:
+        D = smm.mmd(smm.histograms(counts, support), squared=True, unbiased=True)
+    except ValueError as error:
+        assert "histogram" in str(error)
+    else:
+        assert_close(D, expected)

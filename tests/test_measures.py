@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -167,3 +168,10 @@ def test_plain_input_is_read_as_points_or_bags(rng):
         assert_same_measures(plain, reference.as_mixtures(cube))
     for plain in ragged, boxed, [bag.tolist() for bag in ragged]:
         assert_same_measures(plain, reference.as_mixtures(ragged))
+
+
+def test_named_errors_stay_with_their_features():
+    ab, ba = pd.DataFrame({"a": [1.0], "b": [2.0]}), pd.DataFrame({"b": [2.0], "a": [1.0]})
+    for X in smm.gaussians(ab, std=ba), smm.mixtures([ab, ba], std=[ab, ba]):
+        assert_array_equal(X.components(-1).means, [[1, 2]])
+        assert_array_equal(X.components(-1).covariances, [np.diag([1, 4])])

@@ -64,5 +64,5 @@ def test_contradictions_cancel(rng):
     ids=str,
 )
 def test_bad_preferences(y, rng):
-    with pytest.raises(ValueError, match=r"pair|grade|inconsistent"):
+    with pytest.raises(ValueError, match=r"pair|grade|2 values for 5"):
         smm.SMMRanker().fit(make("bags", rng)[0], y)

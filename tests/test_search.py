@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -38,7 +39,7 @@ def assert_same_search(estimator, grid, X, y, fit_params=None, **options):
     assert ours.best_params_ == ours.cv_results_["params"][ours.best_index_]
     assert ours.cv_results_["rank_test_score"][ours.best_index_] == 1
     refitted = clone(estimator).set_params(**ours.best_params_)
-    refitted.fit(X, y, (fit_params or {}).get("sample_weight"))
+    refitted.fit(X, y, **{k: v for k, v in (fit_params or {}).items() if k != "groups"})
     assert_allclose(output(ours, X), output(refitted, X), atol=1e-5)
     assert ours.score(X, y) == pytest.approx(peer.scorer_(refitted, X, y), abs=1e-5)
 
@@ -96,6 +97,27 @@ def test_groups_and_weights(rng):
     with pytest.warns(UserWarning, match="sample_weight"):
         assert_same_search(REGRESSOR, grid, X, y, weights, scoring=unweighted_score)
     assert_same_search(REGRESSOR, grid, X, y, weights)
+
+
+@pytest.mark.parametrize("widths", [{}, {"std": np.linspace(0, 2, 100)}], ids=["none", "given"])
+def test_flex_svm(widths, rng):
+    model, (X, y) = smm.FlexSVM(gamma=1.0, **EXACT), blobs(rng)
+    assert_same_search(model, {"C": [0.1, 5.0]}, X, y, widths, scoring="roc_auc")
+
+
+def test_ranker_and_one_class(rng):
+    (X, P), kernel = make("bags", rng, n=50), {"gamma": 0.5, "level2_gamma": 1.0, **EXACT}
+    assert_same_search(smm.SMMRanker(**kernel), {"C": [0.1, 5.0]}, X, targets(P, rng))
+    model = smm.OneClassSMM(**kernel)
+    assert_same_search(model, {"nu": [0.13, 0.53]}, X, labels(P, rng), scoring="roc_auc")
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_infeasible_candidate_scores_nan(rng):
+    with pytest.warns(FitFailedWarning):
+        search = smm.SearchCV(smm.SMM(), {"nu": [0.9, 0.1]}).fit(blobs(rng)[0], np.arange(100) < 20)
+    assert np.isnan(search.cv_results_["mean_test_score"][0])
+    assert search.best_params_ == {"nu": 0.1}
 
 
 def test_precomputed_gram(rng):

@@ -103,3 +103,10 @@ def test_halves_the_error_under_heavy_tailed_noise(rng):
     error = 1 - cross_val_score(ours, smm.gaussians(noisy, std=std), y, cv=3).mean()
     baseline = 1 - cross_val_score(make_pipeline(StandardScaler(), SVC()), noisy, y, cv=3).mean()
     assert error <= baseline / 2
+
+
+@pytest.mark.parametrize("std", [0.0, 0.01])
+def test_precise_values_of_a_rare_indicator_survive(std, rng):
+    values = np.c_[rng.normal(size=2000), np.arange(2000) < 8]
+    posterior = smm.Shrinkage().fit_transform(smm.gaussians(values, std=std))
+    assert_allclose(posterior.means(), values, atol=0.1)
