@@ -59,6 +59,7 @@ def describe() -> dict[str, str]:
     return {
         "Processor": f"{name or platform.machine()} (family {family}, model {model})",
         "Threads": str(threads()),
+        "Load average before the run": f"{os.getloadavg()[0]:.1f}",
         "Memory": f"{int(proc_field('meminfo', 'MemTotal').split()[0]) / 2**20:.0f} GiB",
         "Instruction set": build["isa"],
         "Compiler": build["compiler"],

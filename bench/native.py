@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import site
 import subprocess
 from pathlib import Path
@@ -30,6 +31,7 @@ def _output(*command: str | Path | int) -> str:
 
 def run(program: str, *arguments: str | Path | int) -> Any:
     """Bring a program up to date, run it, and return the JSON that it prints."""
+    time_left = signal.alarm(0)  # building does not count towards a workload's time limit
     for tool in ("cmake", os.environ.get("CXX", "c++").split()[0]):
         if not shutil.which(tool):
             raise MissingTool(f"{tool} is not on the PATH")
@@ -38,6 +40,7 @@ def run(program: str, *arguments: str | Path | int) -> Any:
         _output("cmake", "-S", SOURCE, "-B", BUILD, f"-DCMAKE_PREFIX_PATH={prefixes}")
         (BUILD / "configured").touch()
     _output("cmake", "--build", BUILD, "--target", program, "--parallel", threads())
+    signal.alarm(time_left)
     return json.loads(_output(BUILD / program, *arguments))
 
 

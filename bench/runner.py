@@ -1,6 +1,7 @@
 """Running workloads, each in a process of its own, so that none leaves threads or heap behind."""
 
 import multiprocessing
+import signal
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -13,10 +14,12 @@ from bench.row import Row
 from bench.workloads import Workload, select
 
 SMOKE_SIZE = 100
+TIME_LIMIT = 120  # seconds for one workload
 
 
 def _rows(name: str, smoke: bool) -> list[Row]:
     [workload] = select([name])
+    signal.alarm(TIME_LIMIT)  # ends this process
     try:
         return list(workload.run(min(workload.n, SMOKE_SIZE) if smoke else workload.n))
     except (MissingData, native.MissingTool) as reason:
@@ -32,7 +35,7 @@ def run(workload: Workload, smoke: bool) -> Iterator[Row]:
         try:
             rows = process.submit(_rows, workload.name, smoke).result()
         except BrokenProcessPool:
-            rows = [Row("", None, failed="the process died")]
+            rows = [Row("", None, failed=f"crashed, or ran for over {TIME_LIMIT} s")]
     peaks = native.PEAKS.get(smm.build_info()["isa"], {})
     for row in rows:
         row.name = f"{workload.name}.{row.part}" if row.part else workload.name

@@ -26,6 +26,7 @@ class LibsvmClassifier:
     def __init__(self, C: float, gamma: float) -> None:
         self.svmutil = importlib.import_module("libsvm.svmutil")
         self.options = f"-c {C} -g {gamma} -m {CACHE_MIB} -q"
+        self.fit(np.eye(2), np.arange(2)).predict(np.eye(2))  # the package compiles on first use
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "LibsvmClassifier":
         """Train, from the sparse layout that the package converts fastest."""

@@ -34,6 +34,7 @@ def on_bags(
     K = row.ours(ours, arrays, **options)
     for peer in row.installed(*peers):
         blocked = BlockedKernel(MIXED if peer == MIXED else NUMPY, np.float64, 1 / shape[1], kernel)
+        blocked(arrays[:1])  # compiles, where that is needed
         # A square root turns the peer's rounding of a zero distance into 1e-8.
         row.check("entries", entry_error(K, row.peer(peer, theirs, blocked, arrays)), 1e-7)
     yield row

@@ -29,6 +29,8 @@ def pipeline_like(model: Any, library: str, machine: str = "SVC") -> GramPipelin
     params = {"nu": model.nu} if machine == "OneClassSVM" else {"C": model.C_}
     if machine == "SVR":
         params["epsilon"] = model.epsilon
+    if machine == "SVC":
+        params["break_ties"] = len(model.classes_) > 2  # by confidence, as ours are
     return GramPipeline(library, _precomputed(machine, **params), model.gamma_)
 
 
@@ -42,7 +44,8 @@ def on_bags(
     """Fit with default arguments on ``n`` bags, then predict a quarter as many."""
     arrays, y = data(n + n // 4)
     arrays, y, new = arrays[:n], y[:n].astype(float if machine == "SVR" else int), arrays[n:]
-    fit = Row(f"{machine} on {describe(arrays)}, {len(set(y))} labels", target, "fit")
+    classes = f", {len(set(y))} classes" if machine == "SVC" else ""
+    fit = Row(f"{machine} on {describe(arrays)}{classes}", target, "fit")
     predict = Row(f"{len(new):,} new bags", part="predict")
     model = fit.ours(OUR_MACHINES[machine](**params).fit, arrays, y)
     fit.path = predict.path = model.kernel_method_

@@ -29,7 +29,7 @@ def fit_to_equal_gap(
 
 def precomputed(n: int, C: float, target: Target = TWICE) -> Iterator[Row]:
     """Fit two overlapping classes."""
-    X, y = inputs.points(n, 20)
+    X, y = inputs.points(n, 10)
     K = rbf_kernel(X, X.copy())
     row = Row(f"fit on a {n:,} x {n:,} Gram, C = {C:g}", target)
     rival = row.peer(SKLEARN, point_machine(SKLEARN, "SVC", kernel="precomputed", C=C).fit, K, y)
