@@ -44,9 +44,19 @@ def number_by_appearance(ids: nw.Series[Any]) -> Indices:
         plain = native.cast(getattr(native.type, "value_type", native.type))
         codes = plain.dictionary_encode().combine_chunks().indices.to_numpy()
     else:
-        distinct = native.unique(maintain_order=True)
-        codes = native.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+        codes = _polars_codes(native, ids.implementation.to_native_namespace())
     return np.asarray(codes, dtype=np.int64)
+
+
+def _polars_codes(ids: Any, polars: Any) -> NDArray[Any]:
+    distinct = ids.unique(maintain_order=True)
+    if ids.dtype == polars.String:
+        return ids.cast(polars.Enum(distinct)).to_physical().to_numpy()
+    if ids.dtype.is_integer() and distinct.min() >= 0 and distinct.max() <= len(ids):
+        code_of = np.empty(distinct.max() + 1, dtype=np.int64)
+        code_of[distinct.to_numpy()] = np.arange(len(distinct))
+        return code_of[ids.to_numpy()]
+    return ids.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
 
 
 def first_rows(codes: Indices) -> Indices:

@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         tell("supportmeasure: interrupted")
         return 130
-    except (ValueError, OSError, MemoryError) as error:
+    except Exception as error:
+        if sys.flags.dev_mode:  # python -X dev -m supportmeasure shows the traceback
+            raise
         tell(f"supportmeasure: error: {_reason(error)}")
         return 1
     return 0
@@ -40,4 +42,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return one_line(error) or "out of memory"
+    if isinstance(error, ValueError | OSError):
+        return one_line(error)
+    return f"{type(error).__name__}: {one_line(error)}"

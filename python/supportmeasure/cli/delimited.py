@@ -74,7 +74,7 @@ def read_delimited(
         columns[name] = column
     unnamed = [name for name, given in zip(columns, header.names, strict=True) if not given]
     notes = [f"the header is row {header.row}"] if header.row > 1 else []
-    return Table(columns, rows[:count], unnamed=unnamed, notes=notes)
+    return Table(columns, rows[:count], separator=header.separator, unnamed=unnamed, notes=notes)
 
 
 def _read_head(text: IO[str], header_row: int | None) -> tuple[list[str], list[int]]:
@@ -82,7 +82,8 @@ def _read_head(text: IO[str], header_row: int | None) -> tuple[list[str], list[i
     if header_row is not None:
         head = list(islice(text, max(header_row, 0)))
         return head, [header_row] if 0 < header_row == len(head) else []
-    head, plain, last_comment = [], [], []
+    head, last_comment = [], []
+    plain: list[int] = []
     for row, line in enumerate(text, start=1):
         head.append(line)
         if line.lstrip().startswith("#") and not plain:

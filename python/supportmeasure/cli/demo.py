@@ -19,14 +19,10 @@ from .output import print_scores
 
 def run(options: Namespace) -> None:
     digits = load_digits()
-    inked = [np.nonzero(image) for image in digits.images]
-    bags = smm.bags(
-        [np.column_stack(pixels) for pixels in inked],
-        weights=[image[pixels] for image, pixels in zip(digits.images, inked, strict=True)],
-    )
-    print(f"{len(bags):,} handwritten digits (UCI optical digits, from scikit-learn).")
-    print(f"Each is a bag of {bags.sizes.min()} to {bags.sizes.max()} ink positions, weighted by")
-    print("darkness. Default settings, 5 shuffled folds:")
+    positions = np.argwhere(np.ones(digits.images.shape[1:]))
+    bags = smm.histograms(digits.data, support=positions)
+    print(f"{len(bags):,} handwritten digits (UCI optical digits, from scikit-learn), each read")
+    print("as a bag of ink positions weighted by darkness. Default settings, 5 shuffled folds:")
 
     contestants = {
         "support measure machine": (smm.SMM(), bags),
@@ -43,5 +39,6 @@ def run(options: Namespace) -> None:
             "time": f"{time.perf_counter() - start:.2f} s",
         }
     print_scores(scores)
-    print("A mean says only where the ink lies on average. The machine compares whole bags,")
-    print("and needs no pixel grid. Next: supportmeasure train --help")
+    print("A mean says only where the ink lies on average; the machine compares whole bags.")
+    print("Unlike the SVM on pixels, it also works when points share no grid.")
+    print("Your own table: supportmeasure train --help")

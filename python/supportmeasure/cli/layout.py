@@ -25,6 +25,8 @@ class Layout:
     weight: str | None = None
     pool: str = "mean"
     missing: list[str] = field(default_factory=list)
+    separator: str | None = None
+    decimal: str | None = None  # from --decimal; it holds for files with that separator
     drop_gaps: bool = False
     fills_gaps: bool = False
     log_scales: dict[str, float] = field(default_factory=dict)
@@ -88,6 +90,8 @@ def choose_layout(table: Table, options: Namespace) -> Choice:
         weight=roles["weight"],
         pool=options.pool,
         missing=options.missing,
+        separator=table.separator,
+        decimal=options.decimal,
         drop_gaps=options.drop_gaps,
     )
     return Choice(layout, roles["label"], roles["group"], numbers, left_out)

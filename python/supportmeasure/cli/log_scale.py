@@ -18,7 +18,8 @@ def is_heavy_tailed(values: Numbers) -> bool:
     if len(known) < 100:
         return False
     lowest, low, median, high, top = np.quantile(known, [0.01, 0.25, 0.5, 0.75, 0.99])
-    return bool(lowest >= 0 and high > low and top - median > HEAVY_TAIL * (high - low))
+    spans_a_decade = lowest >= 0 and top > 10 * median
+    return bool(spans_a_decade and 0 < HEAVY_TAIL * (high - low) < top - median)
 
 
 def choose_scale(values: Numbers) -> float:

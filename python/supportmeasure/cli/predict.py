@@ -26,7 +26,8 @@ def run(options: Namespace) -> None:
     task, layout = _remembered(model, options)
     table = read_table(options, [*filter(None, [layout.bag]), *layout.number_columns()])
     table, layout = _match_columns(table, layout)
-    numbers = NumberReader(table, layout.number_columns(), options.decimal, layout.missing)
+    decimal = options.decimal or (layout.decimal if table.separator == layout.separator else None)
+    numbers = NumberReader(table, layout.number_columns(), decimal, layout.missing)
     data = read_dataset(table, layout, numbers, "")
     measures = data.measures()
     if gaps := sum(data.gaps().values()):

@@ -105,9 +105,10 @@ def _read_arff(text: str) -> Table:
     arrays = {name: np.repeat(data[name], sizes) for name in names if name not in nested}
     if nested and len(data):
         points = np.concatenate(list(data[nested[0]]))
-        if shared := set(arrays) & set(points.dtype.names):
+        inner = points.dtype.names or ()
+        if shared := set(arrays) & set(inner):
             raise ValueError(f"attribute {shared.pop()!r} is declared twice; rename one")
-        arrays |= {name: points[name] for name in points.dtype.names}
+        arrays |= {name: points[name] for name in inner}
     return Table(
         {tidy(name): _arff_column(values) for name, values in arrays.items()},
         rows=np.repeat(np.arange(1, len(data) + 1), sizes),

@@ -41,22 +41,23 @@ class Recipe:
         classes = y if self.task == "classification" else None
         return make_folds(n, classes, groups, count, self.options.seed)
 
-    def fit(self, measures: smm.Measures, y: Labels, groups: Labels) -> Any:
+    def fit(self, measures: smm.Measures, y: Labels, groups: Labels, progress: bool = False) -> Any:
         """The machine, behind `Shrinkage` in a pipeline if there are gaps."""
         given = {name: getattr(self.options, name) for name in ("C", "gamma")}
         machine = self._machine(
             **{name: value for name, value in given.items() if value is not None}
         )
+        machine.set_params(verbose=progress and not self.options.search)
         if self.fills_gaps:
             filler = smm.Shrinkage()
             measures = filler.fit_transform(measures)
         if self.options.search and (folds := self.folds(len(measures), y, groups, 5)):
             scoring = "balanced_accuracy" if self.options.balanced else None
             scoring = "neg_mean_absolute_error" if self.task == "regression" else scoring
-            search = smm.SearchCV(machine, cv=folds, scoring=scoring)
+            search = smm.SearchCV(machine, cv=folds, scoring=scoring, verbose=progress)
             machine = search.fit(measures, y).best_estimator_
         else:
-            machine.fit(measures, y)
+            machine.fit(measures, y).set_params(verbose=False)
         return (
             Pipeline([("shrinkage", filler), ("machine", machine)]) if self.fills_gaps else machine
         )

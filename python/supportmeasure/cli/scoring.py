@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 from tqdm import tqdm
 
 from .._measures import Measures
@@ -52,11 +53,10 @@ def _figures(task: str, truth: Labels, predicted: NDArray[Any]) -> dict[str, str
             "R^2": f"{1 - np.mean(misses**2) / np.var(truth):.3f}",
         }
     hits = predicted == truth
-    accuracy = hits.mean()
-    standard_error = np.sqrt(accuracy * (1 - accuracy) / len(hits))
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
     recalls = [hits[truth == label].mean() for label in np.unique(truth)]
     return {
-        "accuracy": f"{accuracy:.1%}",
-        "standard error": f"{standard_error:.1%}",
+        "accuracy": f"{hits.mean():.1%}",
+        "95% interval": f"{low:.1%} to {high:.1%}",
         "balanced accuracy": f"{np.mean(recalls):.1%}",
     }

@@ -48,6 +48,7 @@ class Table:
     columns: dict[str, Column]
     rows: NDArray[np.int64]  # each row's number in the file, for messages
     row_word: str = "row"
+    separator: str | None = None
     bag: str | None = None  # ARFF and LIBSVM files name these two themselves
     label: str | None = None
     sparse: bool = False  # an absent feature is zero

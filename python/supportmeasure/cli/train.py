@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from collections import Counter
 from dataclasses import asdict
@@ -78,7 +79,7 @@ def run(options: Namespace) -> None:
     if options.model is None:
         report("Model", "not saved; give --model FILE to keep it")
         return
-    model = recipe.fit(measures, y, groups)
+    model = recipe.fit(measures, y, groups, progress=sys.stderr.isatty())
     smm.save(model, options.model, notes={"task": task, "layout": asdict(data.layout)})
     machine = model[-1] if recipe.fills_gaps else model
     settings = [f"{len(machine.support_):,} support measures", f"gamma {machine.gamma_:.3g}"]
@@ -91,6 +92,8 @@ def _check(options: Namespace) -> None:
         raise ValueError("--folds must be 2 or more, or 0 for no score")
     if options.model is not None:
         check_destination(options.model, "--model", [options.table])
+        if options.model.exists() and not options.model.is_file():
+            raise ValueError(f"--model {options.model} is not a regular file")
         if options.model.suffix.lower() in _TABLE_EXTENSIONS and options.model.exists():
             raise ValueError(f"--model {options.model} would overwrite a table; name a .smm file")
 

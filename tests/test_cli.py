@@ -1,0 +1,274 @@
+"""The commands, from file to predictions."""
+
+import csv
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import supportmeasure as smm
+from supportmeasure.cli import main, output
+from supportmeasure.cli.folds import make_folds
+
+TRAIN = "train cells.csv --bag sample --label kind --model m.smm"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a command in an empty folder: its output or, with `fails`, its one line of error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *more, fails=False):
+        status = main([*command.split(), *map(str, more)])
+        printed = capsys.readouterr()
+        assert status == int(fails), printed.err
+        if fails:
+            assert re.fullmatch("supportmeasure: error: .*\n", printed.err)
+        return printed.err if fails else printed.out
+
+    return run
+
+
+def make_cells(rng, n=30, size=30):
+    """Bags, sorted by class, that differ in spread and not in mean."""
+    spread = np.repeat(np.sort(np.r_[rng.uniform(1, 1.5, n // 2), rng.uniform(3, 4, n // 2)]), size)
+    return pd.DataFrame(
+        {
+            "sample": np.repeat([f"{i:03d}" for i in range(n)], size),
+            "kind": np.where(spread > 2, "wide", "narrow"),
+            "x": rng.normal(0, spread),
+            "y": rng.normal(0, spread),
+        }
+    )
+
+
+@pytest.fixture
+def cells(run, rng):
+    frame = make_cells(rng)
+    frame.to_csv("cells.csv", index=False)
+    return frame
+
+
+def parse(text):
+    return pd.read_csv(io.StringIO(text), dtype={"sample": str})
+
+
+def figure(report, model):
+    return float(re.search(rf"^  {model}\s+([\d.]+)", report, re.MULTILINE)[1])
+
+
+def test_train_reports_and_predict_agrees_with_the_library(run, cells, rng):
+    report = run(TRAIN)
+    for fact in ["900 rows", "30 by sample: 30 rows each", "2: x, y", "narrow (15), wide (15)"]:
+        assert fact in report
+    assert figure(report, "support measure machine") > 95
+    assert figure(report, "SVM on bag means") < 90
+
+    new = make_cells(rng).sample(frac=1, random_state=0)
+    resaved = new[["y", "x", "sample"]].rename(columns=str.upper)
+    resaved.to_csv("new.csv", sep=";", decimal=",", index=False)
+    predictions = parse(run("predict m.smm new.csv"))
+    model = smm.SMM().fit(*smm.from_frame(cells, by="sample", label="kind"))
+    measures, truth = smm.from_frame(new, by="sample", label="kind")
+    assert predictions.columns.tolist() == ["sample", "prediction", "score"]
+    assert predictions["sample"].tolist() == measures.ids.tolist()
+    assert predictions["prediction"].tolist() == truth.tolist()
+    assert_allclose(predictions["score"], model.decision_function(measures), atol=1e-4)
+
+
+def test_regression_on_sums_with_weights(run, rng):
+    frame = pd.DataFrame({"sample": rng.integers(80, size=600), "x": rng.uniform(1, 2, 600)})
+    frame["w"] = rng.uniform(0, 3, 600)
+    frame["total"] = (frame.x * frame.w).groupby(frame["sample"]).transform("sum")
+    frame.to_csv("t.csv", index=False)
+    report = run("train t.csv --bag sample --label total --weight w --pool sum --model m.smm")
+    assert "regression" in report
+    assert figure(report, "support measure machine") < figure(report, "always the median") / 4
+    truth = frame.groupby("sample", sort=False).total.first()
+    assert np.corrcoef(parse(run("predict m.smm t.csv")).prediction, truth)[0, 1] > 0.98
+
+
+def test_anomalies_without_a_label(run, rng):
+    frame = make_cells(rng, n=80)
+    frame[frame.kind == "narrow"].to_csv("normal.csv", index=False)
+    frame[frame.kind == "wide"].to_csv("odd.csv", index=False)
+    report = run("train normal.csv --bag sample --model m.smm")
+    assert "anomalies (there is no --label" in report
+    assert figure(report, "support measure machine") < 30
+    predictions = parse(run("predict m.smm odd.csv"))
+    assert set(predictions.prediction) == {"anomaly"}
+    assert predictions.p_value.max() < 0.1
+
+
+@pytest.mark.parametrize("search", ["", "--search"])
+def test_a_catalogue_with_gaps_errors_and_a_heavy_tail(run, rng, search):
+    level = rng.normal(size=200)
+    frame = pd.DataFrame({"name": [f"star {i}" for i in range(200)], "bright": level > 0})
+    frame["flux"] = np.exp(3 * level)
+    frame["flux_err1"], frame["flux_err2"] = frame.flux / 10, -frame.flux / 20
+    frame["colour"] = level + rng.normal(0, 0.1, 200)
+    frame.loc[:19, "flux"] = frame.loc[20:29, "colour"] = np.nan
+    frame.loc[30:32, ["flux_err1", "flux_err2"]] = np.nan
+    frame.to_csv("t.csv", index=False)
+    report = run(f"train t.csv --label bright --errors _err --model m.smm --folds 2 {search}")
+    assert "30 missing values in 2 features, filled by Shrinkage" in report
+    assert "no error is given for 3 values" in report
+    assert re.search("Log scale +flux ", report)
+    assert isinstance(smm.load("m.smm")[0], smm.Shrinkage)
+    predictions = parse(run("predict m.smm t.csv"))
+    assert predictions.name.tolist() == frame.name.tolist()
+    assert (predictions.prediction == frame.bright).mean() > 0.9
+
+    frame[50:51].drop(columns="name").to_csv("one.csv", index=False)
+    alone = parse(run("predict m.smm one.csv"))
+    assert alone.row.tolist() == [1]
+    assert alone.score[0] == pytest.approx(predictions.score[50], abs=1e-4)
+
+
+def test_the_model_remembers_the_decimal_mark(run, tmp_path):
+    (tmp_path / "a.csv").write_text("kind;x\nsmall;1,5\nsmall;2\nlarge;1.900\nlarge;2.100\n")
+    (tmp_path / "same.csv").write_text("note;x\na;2.000\n")
+    (tmp_path / "other.csv").write_text("note,x\na,2.000\n")
+    run("train a.csv --label kind --decimal , --model m.smm")
+    assert parse(run("predict m.smm same.csv")).prediction.tolist() == ["large"]
+    assert parse(run("predict m.smm other.csv")).prediction.tolist() == ["small"]
+
+
+@pytest.mark.parametrize("pool", ["mean", "sum"])
+def test_new_bags_may_have_one_row(run, cells, pool):
+    run(f"{TRAIN} --pool {pool} --folds 0")
+    cells[:1].to_csv("one.csv", index=False)
+    cells.iloc[[30, 31, 0]].to_csv("two.csv", index=False)
+    alone, beside = (parse(run(f"predict m.smm {name}.csv")).iloc[-1] for name in ("one", "two"))
+    assert alone.score == pytest.approx(beside.score, abs=1e-4)
+
+
+def test_libsvm_features_keep_their_indices(run, tmp_path):
+    (tmp_path / "a.svm").write_text("1 qid:1 0:1\n1 qid:2 0:2\n-1 qid:3 1:1\n-1 qid:4 1:2\n")
+    (tmp_path / "b.svm").write_text("0 qid:9 1:1.5 7:1\n")
+    run("train a.svm --model m.smm")
+    assert parse(run("predict m.smm b.svm"))[["qid", "prediction"]].values.tolist() == [[9, -1]]
+
+
+@pytest.mark.parametrize("search", ["", "--search"])
+@pytest.mark.parametrize("kinds", ["ab", "aab", "aabb", "aaaaaab", "aaabbc", "abc"])
+def test_tiny_classes(run, tmp_path, kinds, search):
+    rows = (f"{i},{kind},{ord(kind) + j / 10}\n" for i, kind in enumerate(kinds) for j in range(2))
+    (tmp_path / "cells.csv").write_text("sample,kind,x\n" + "".join(rows))
+    run(f"{TRAIN} {search}")
+    assert "".join(parse(run("predict m.smm cells.csv")).prediction) == kinds
+
+
+@pytest.mark.parametrize("classes", [None, np.arange(60) % 3])
+def test_folds_are_shuffled_and_keep_groups_whole(classes):
+    groups = np.arange(60) // 4
+    for grouping in (None, groups):
+        folds = make_folds(60, classes, grouping, 5, seed=0)
+        assert sorted(np.concatenate([test for _, test in folds])) == list(range(60))
+        assert np.median([np.ptp(test) for _, test in folds]) > 20
+    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
+
+
+def test_text_stays_text_in_the_output(run, cells, tmp_path):
+    odd = {"000": "=1+1", "001": "@a", "002": "-2+3", "003": "-4", "004": 'a,"b"', "005": "\x1b[0m"}
+    cells = cells.replace({"sample": odd, "kind": {"narrow": "+cmd"}})
+    cells.rename(columns={"sample": "=s"}).to_csv("cells.csv", index=False)
+    run("train cells.csv --bag =s --label kind --model m.smm")
+    text = run("predict m.smm cells.csv")
+    header, *rows = csv.reader(io.StringIO(text))
+    assert header[0] == "'=s"
+    assert [row[0] for row in rows[:6]] == ["'=1+1", "'@a", "'-2+3", "-4", 'a,"b"', r"\x1b[0m"]
+    assert '\n"007","\'+cmd",-' in text
+    run("predict m.smm cells.csv --spreadsheet --output out.csv")
+    assert '\n"\'007",' in (tmp_path / "out.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train cells.csv --label kind --model cells.csv", "would overwrite the input"),
+        ("train cells.csv --label kind --model link", "would overwrite the input"),
+        ("train cells.csv --label kind --model old.csv", "would overwrite a table"),
+        ("train cells.csv --label kind --model no/m.smm", "the folder no is missing"),
+        ("train none.csv --model m.smm", "none.csv: No such file"),
+        (f"{TRAIN} --task regression", "row 2, column 'kind'.*--task classification"),
+        (f"{TRAIN} --errors _err", "no feature has an error column such as 'x_err'"),
+        (f"{TRAIN} --group x", "bag '000' has two groups"),
+        (f"{TRAIN} --nu 0.2", "--nu does not apply to classification"),
+        (f"{TRAIN} --folds 1", "--folds must be 2 or more"),
+        (f"{TRAIN} -C -1", "C "),
+        ("predict m.smm cells.csv --output cells.csv", "would overwrite the input"),
+        ("predict m.smm cells.csv --output m.smm", "would overwrite the input"),
+        ("predict m.smm old.csv --output cells.csv", "no column 'y'"),
+        ("predict cells.csv m.smm", "model"),
+    ],
+)
+def test_a_failed_run_says_why_and_loses_nothing(run, cells, tmp_path, command, message):
+    run(f"{TRAIN} --folds 0")
+    (tmp_path / "link").symlink_to("cells.csv")
+    cells.drop(columns="y").to_csv("old.csv", index=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert re.search(message, run(command, fails=True))
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_interrupted_write_keeps_the_old_file(tmp_path):
+    def rows():
+        yield ["a", 1]
+        raise KeyboardInterrupt
+
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        output.write_predictions(["id", "score"], rows(), path, spreadsheet=False)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_model_from_python_has_no_columns(run, cells):
+    smm.SMM().fit([[0], [1]], [0, 1]).save("m.smm")
+    assert "does not record its columns" in run("predict m.smm cells.csv", fails=True)
+
+
+def run_without(modules, command):
+    code = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({modules}));"
+        "runpy.run_module('supportmeasure', run_name='__main__')"
+    )
+    arguments = [sys.executable, "-c", code, *command.split()]
+    return subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("command", ["", "train", "predict"])
+def test_help_has_examples_and_needs_no_slow_import(command):
+    assert "examples:" in run_without(["sklearn", "scipy", "duckdb"], f"{command} --help")
+
+
+def test_the_commands_need_no_data_frame_library(cells):
+    absent = ["pandas", "polars", "pyarrow"]
+    run_without(absent, TRAIN)
+    assert len(parse(run_without(absent, "predict m.smm cells.csv"))) == 30
+
+
+def test_demo(run):
+    report = run("demo")
+    assert figure(report, "support measure machine") > 95 > 60 > figure(report, "SVM on bag means")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "count", "accuracy"),
+    [
+        ("aml_flow.csv.gz", "--bag bag --label label", 20, 85),
+        ("musk2.csv.gz", "--bag bag --label label", 102, 80),
+        ("raw/musk1.arff", "", 92, 80),
+        ("raw/kepler_archive_head.csv", "--label koi_disposition --errors _err", 646, 80),
+    ],
+)
+def test_real_files_take_two_commands(run, data_dir, name, flags, count, accuracy):
+    report = run(f"train --model m.smm {flags} --folds 5", data_dir / name)
+    assert figure(report, "support measure machine") >= accuracy
+    assert len(parse(run("predict m.smm", data_dir / name))) == count

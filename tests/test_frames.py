@@ -1,0 +1,168 @@
+"""from_frame, on every kind of frame, against the constructors."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import supportmeasure as smm
+
+
+def chunked_arrow(columns):
+    table = pa.table(columns)
+    return pa.concat_tables([table[:1], table[1:]])
+
+
+def reindexed_pandas(columns):
+    frame = pd.DataFrame(columns)
+    return frame.set_axis(frame.index[::-1])
+
+
+@pytest.fixture(params=[reindexed_pandas, pl.DataFrame, pl.LazyFrame, chunked_arrow])
+def frame(request):
+    return lambda **columns: request.param(columns)
+
+
+def assert_same(measures, expected):
+    assert_allclose(smm.gram(measures, expected), smm.gram(expected), rtol=1e-12)
+    assert_allclose(smm.gram(measures), smm.gram(expected), rtol=1e-12)
+
+
+@pytest.mark.parametrize("order", ["adjacent", "returning", "shuffled"])
+@pytest.mark.parametrize(
+    "names",
+    [[7, 3, 5, 0], [10**15, 3, -(10**15), 4], ["7", "007", "b", "B"], [0.5, 2.0, 1.0, -1.0]],
+)
+def test_bags_come_in_order_of_first_appearance(frame, rng, names, order):
+    codes = np.repeat([0, 1, 2, 3, 0 if order == "returning" else 3], [40, 1, 30, 20, 25])
+    if order == "shuffled":
+        rng.shuffle(codes)
+    points, weights = rng.normal(size=(len(codes), 2)), rng.uniform(size=len(codes))
+    table = frame(
+        x=points[:, 0],
+        sample=[names[code] for code in codes],
+        w=weights,
+        kind=["ab"[code % 2] for code in codes],
+        y=points[:, 1],
+    )
+    measures, y = smm.from_frame(table, by="sample", label="kind", weight="w", pool="sum")
+
+    seen = list(dict.fromkeys(codes))
+    assert measures.ids.tolist() == [names[code] for code in seen]
+    assert y.tolist() == ["ab"[code % 2] for code in seen]
+    assert measures.feature_names == ("x", "y")
+    bags = [points[codes == code] for code in seen]
+    assert_same(measures, smm.bags(bags, weights=[weights[codes == c] for c in seen], pool="sum"))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"s": pd.Categorical(list("bab"), list("zab")), "x": [1, 2, 5]}),
+        pd.DataFrame({"s": list("bab"), "x": [1, 2, 5]}).convert_dtypes(),
+        pd.DataFrame({"s": list("bab"), "x": [1, 2, 5]}).convert_dtypes(dtype_backend="pyarrow"),
+        pl.DataFrame({"s": pl.Series(list("bab"), dtype=pl.Enum(list("zab"))), "x": [1, 2, 5]}),
+        pl.DataFrame({"s": pl.Series(list("bab"), dtype=pl.Categorical), "x": [1, 2, 5]}),
+        pa.table({"s": pa.DictionaryArray.from_arrays([2, 1, 2], list("zab")), "x": [1, 2, 5]}),
+    ],
+)
+def test_categorical_and_nullable_columns(table):
+    measures, y = smm.from_frame(table, by="s", label="s")
+    assert measures.ids.tolist() == y.tolist() == ["b", "a"]
+    assert measures.means().tolist() == [[3], [2]]
+
+
+def test_rows_alone_are_points(frame):
+    measures, y = smm.from_frame(
+        frame(a=[1, 2], b=[True, False], c=["p", "q"]), features=["b", "a"]
+    )
+    assert y is None
+    assert_same(measures, smm.points([[1, 1], [0, 2]]))
+
+
+@pytest.mark.parametrize(
+    ("std", "errors"),
+    [
+        ("_err", {"x_err": [0.2, 0.0]}),
+        ("_err", {"x_err1": [0.3, 0.0], "x_err2": [-0.1, 0.0]}),
+        ("_err", {"x_err1": [None, 0.0], "x_err2": [-0.2, None]}),
+        (("_hi", "_lo"), {"x_hi": [0.3, 0.0], "x_lo": [0.1, 0.0]}),
+        ({"x": "dx"}, {"dx": [0.2, 0.0]}),
+        ({"x": ("up", "down")}, {"up": [0.3, 0.0], "down": [0.1, 0.0]}),
+    ],
+)
+def test_error_columns(frame, std, errors):
+    measures, _ = smm.from_frame(frame(x=[1.0, 2.0], z=[0.0, 1.0], **errors), std=std)
+    assert measures.feature_names == ("x", "z")
+    assert_same(measures, smm.gaussians([[1, 0], [2, 1]], std=[[0.2, 0], [0, 0]]))
+
+
+def test_bags_of_points_with_errors_are_mixtures(frame):
+    table = frame(s=[1, 2, 1], x=[1.0, 2.0, 3.0], x_err=[0.1, 0.2, 0.3])
+    measures, _ = smm.from_frame(table, by="s", std="_err")
+    assert_same(measures, smm.mixtures([[[1], [3]], [[2]]], std=[[[0.1], [0.3]], [[0.2]]]))
+
+
+def test_gaps_are_left_for_shrinkage(frame, rng):
+    x = rng.normal(size=50)
+    table = frame(x=x, twice=[None, *(2 * x[1:] + rng.normal(0, 0.01, 49))])
+    measures, _ = smm.from_frame(table, std={})
+    assert smm.Shrinkage().fit_transform(measures).means()[0, 1] == pytest.approx(2 * x[0], abs=0.1)
+
+
+def test_a_model_matches_columns_by_name(frame, rng):
+    a, b = rng.normal(size=(2, 40))
+    measures, y = smm.from_frame(frame(a=a, b=b, y=a > 0), label="y")
+    model = smm.SMM().fit(measures, y)
+    swapped, _ = smm.from_frame(frame(b=b, a=a))
+    assert_allclose(model.decision_function(swapped), model.decision_function(measures))
+
+
+@pytest.mark.parametrize(
+    ("columns", "arguments", "message"),
+    [
+        (
+            {"y": ["p", "q", "q"]},
+            {"label": "y"},
+            "bag 'a' has two labels.*'p' in row 0.*'q' in row 2",
+        ),
+        ({"s": list("abb"), "y": [1, 1, 2]}, {"label": "y"}, "bag 'b' has two labels"),
+        ({"y": [1.0, np.nan, 1.0]}, {"label": "y"}, "'y' has no label in row 1"),
+        ({"s": ["a", None, "a"]}, {}, "'s' has no bag id in row 1"),
+        ({"s": [1.0, 2.0, np.nan]}, {}, "'s' has no bag id in row 2"),
+        ({"note": ["1", "2", "3"]}, {}, "'note' holds String"),
+        ({"x": [1, None, 3]}, {}, "'x' has no value in row 1"),
+        ({"x": [1.0, 2.0, np.inf]}, {}, "'x' has an infinite value in row 2"),
+        ({"x_e": [1.0, -1.0, 1.0]}, {"std": "_e"}, "'x' has a negative error in row 1"),
+        ({"x_e": [1.0, None, 1.0]}, {"std": "_e"}, "'x' has no finite error in row 1"),
+        ({"x_e1": [1.0, 1.0, 1.0]}, {"std": "_e"}, "half of the pair"),
+        ({}, {"std": "_e"}, "gives no feature an error column"),
+        ({}, {"std": 0.1}, "one text or by an"),
+        ({}, {"std": {"x": "dx"}}, "std: .* no column 'dx'"),
+        ({"w": [1, -1, 1]}, {"weight": "w"}, "bag 'b'"),
+        ({"w": [1, 1, 1]}, {"weight": "w", "by": None}, "needs by="),
+        ({"kind": [1, 2, 1]}, {"label": "Kind"}, "did you mean 'kind'"),
+        ({}, {"label": "x", "features": ["x"]}, "used twice"),
+        ({}, {"label": "x"}, "no column is left"),
+        ({"s": [], "x": []}, {}, "no rows"),
+    ],
+)
+def test_errors_name_the_bag_or_the_column(frame, columns, arguments, message):
+    table = frame(**{"s": ["a", "b", "a"], "x": [1.0, 2.0, 3.0], **columns})
+    with pytest.raises(ValueError, match=message):
+        smm.from_frame(table, **{"by": "s", **arguments})
+
+
+def test_an_array_is_no_frame():
+    with pytest.raises(TypeError, match="for arrays use"):
+        smm.from_frame(np.ones((3, 2)))
+
+
+@pytest.mark.parametrize("row", [30, 100])
+def test_a_second_label_inside_or_after_a_long_run(frame, row):
+    labels = ["q" if i >= row else "p" for i in range(150)]
+    table = frame(s=["a"] * 50 + ["b"] * 50 + ["a"] * 50, y=labels, x=[0.0] * 150)
+    with pytest.raises(ValueError, match=f"bag 'a' .* 'p' in row 0 and 'q' in row {row};"):
+        smm.from_frame(table, by="s", label="y")
