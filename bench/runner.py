@@ -26,7 +26,7 @@ def _rows(name: str, smoke: bool) -> list[Row]:
         return [Row("", None, skipped=str(reason))]
     except Exception as error:
         traceback.print_exc()
-        return [Row("", None, failed=f"{type(error).__name__}: {error}")]
+        return [Row("", None, failed=f"{type(error).__name__}: {error}".splitlines()[0])]
 
 
 def run(workload: Workload, smoke: bool) -> Iterator[Row]:
