@@ -64,6 +64,11 @@ void bind_model(py::module_& module) {
       .def_property_readonly("solution", &Model::solution)
       .def_property_readonly("kernel", &Model::kernel)
       .def_property_readonly("method", &Model::method)
+      .def_property_readonly("pool",
+                             [](const Model& self) {
+                               const auto& data = self.support_measures().data();
+                               return data ? data->pool : Pool::mean;
+                             })
       .def_property_readonly("offset", &Model::offset)
       .def_property_readonly("has_probabilities", &Model::has_probabilities)
       .def_property_readonly("is_calibrated", &Model::is_calibrated)
@@ -108,8 +113,8 @@ void bind_training(py::module_& module) {
     for (const auto& [train, test] : splits) folds.push_back({to_vector(train), to_vector(test)});
     const auto hand_over = [&](const Trial& trial) {
       const py::gil_scoped_acquire gil;
-      report(trial.candidate, trial.fold, Model(trial.model), to_numpy(trial.decisions),
-             trial.seconds);
+      report(trial.candidate, trial.fold, std::optional<Model>(trial.model),
+             to_numpy(trial.decisions), trial.seconds, trial.error);
     };
     released(run, [&](const Runtime& r) {
       cross_validate(x, targets, candidates, folds, hand_over, r);
@@ -150,6 +155,7 @@ void bind_features(py::module_& module) {
           [](const FeatureMap& self, const Run& run) {
             return to_numpy(released(run, [&](const Runtime& r) { return self.training_gram(r); }));
           })
+      .def_property_readonly("pool", &FeatureMap::pool)
       .def_property_readonly("n_components", &FeatureMap::n_components)
       .def_property_readonly("kernel", &FeatureMap::kernel);
 

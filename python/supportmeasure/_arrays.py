@@ -31,7 +31,8 @@ def as_floats(value: Any, name: str) -> Floats:
         raise TypeError(
             f"{name} is sparse, which is not supported; pass {name}.toarray(), or use histograms"
         )
-    if np.ma.is_masked(value):
+    rows = value if isinstance(value, list | tuple) else ()
+    if np.ma.is_masked(value) or any(np.ma.is_masked(r) for r in rows if isinstance(r, np.ndarray)):
         raise ValueError(
             f"{name} is a masked array with masked values; drop or fill them "
             "(as NaN means in gaussians, Shrinkage fills them)"
@@ -69,12 +70,17 @@ def as_vector(value: Any, name: str) -> Floats:
 
 
 def column_names(value: Any) -> Names | None:
-    """A frame's column names, if they are distinct strings."""
+    """A frame's column names, unless its columns are only numbered."""
     if not is_frame(value):
         return None
     names = tuple(value.column_names if _is_arrow(value) else value.columns)
-    usable = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return names if usable else None
+    if not any(isinstance(name, str) for name in names):
+        return None
+    if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise ValueError(
+            f"columns are matched by name, so name them with distinct strings, not {list(names)}"
+        )
+    return names
 
 
 def _is_arrow(frame: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from . import _core
 from ._arrays import Names
 from ._measures import Measures, as_measures
 
@@ -44,14 +45,15 @@ class Estimator(BaseEstimator):
         """Become fitted. Called last, so that a failed fit leaves an earlier one whole."""
         self._model = model
         self.n_features_in_ = n_features
-        vars(self).pop("feature_names_in_", None)
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
+        elif self._names:
+            del self.feature_names_in_
 
     def _new_measures(self, X: Any) -> Measures:
-        """Read measures to predict on, with the features of `fit`."""
-        _ = self._fitted
-        measures = as_measures(X, self._names)
+        """Read measures to predict on, with the features and the pooling of `fit`."""
+        pool = getattr(self._fitted, "pool", _core.Pool.mean)
+        measures = as_measures(X, self._names, pool=pool.name)
         if measures.n_features != self.n_features_in_:
             raise ValueError(
                 f"X has {measures.n_features} features, but {type(self).__name__} is expecting "

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Floats, as_floats, as_matrix, column_names, is_sparse, select_columns
+from ._arrays import Floats, Names, as_floats, as_matrix, column_names, is_sparse, places_of
 from ._errors import MeasureError
 from ._measures import Measures, bag_measures, per_measure, point_measures
 from ._options import choice, quietly
@@ -54,9 +54,7 @@ def gaussians(means: ArrayLike, *, std: Any = None, var: Any = None, cov: Any = 
     """
     name, spread = _one_spread(std, var, cov)
     centres, names = as_matrix(means, "means"), column_names(means)
-    if names is not None and set(column_names(spread) or ()) == set(names):
-        spread = select_columns(spread, names)
-    return Measures(_core.Measures(centres, **_covariances(name, spread, *centres.shape)), names)
+    return Measures(_core.Measures(centres, **_covariances(name, spread, centres, names)), names)
 
 
 def mixtures(
@@ -99,6 +97,7 @@ def mixtures(
     bare = bag_measures(means, pool=pool)
     centres, offsets, *_ = bare._core.components()
     shares = weights if weights is None else per_measure(weights, "weights", list(bare.sizes))
+    orders = [column_names(bag) for bag in means]
     parts = []
     for i, block in enumerate(np.split(centres, offsets[1:-1])):
         try:
@@ -107,7 +106,7 @@ def mixtures(
                 np.array([0, len(block)]),
                 weights=None if shares is None else shares[i],
                 pool=bare._core.pool,
-                **_covariances(kinds[i], spreads[i], *block.shape),
+                **_covariances(kinds[i], spreads[i], block, bare.feature_names, orders[i]),
             )
         except ValueError as error:
             raise MeasureError(i, getattr(error, "cause", str(error))) from None
@@ -164,8 +163,13 @@ def _one_spread(std: Any, var: Any, cov: Any) -> tuple[str, Any]:
     return given[0]
 
 
-def _covariances(name: str, spread: Any, n: int, d: int) -> dict[str, Any]:
-    """The core's arguments for the covariances of n components."""
+def _covariances(
+    name: str, spread: Any, centres: Floats, names: Names | None, given: Names | None = None
+) -> dict[str, Any]:
+    """The core's arguments for covariances, whose features came as `given` and go as `names`."""
+    n, d = centres.shape
+    if names and set(column_names(spread) or ()) == set(names):
+        given = column_names(spread)
     values = as_floats(spread, name)
     kinds = _core.Covariance
     shapes: dict[tuple[int, ...], _core.Covariance]
@@ -178,4 +182,8 @@ def _covariances(name: str, spread: Any, n: int, d: int) -> dict[str, Any]:
         allowed = f"a scalar, ({n},) for one a measure, (1, {d}) for one a feature, or ({n}, {d})"
     if values.shape not in shapes:
         raise ValueError(f"{name} has shape {values.shape}; it must be {allowed}")
+    if names and given and given != names:
+        order = places_of(names, given)
+        values = values[..., order] if shapes[values.shape] != kinds.spherical else values
+        values = values[..., order, :] if name == "cov" else values
     return {"covariance": shapes[values.shape], "covariances": values, "deviations": name == "std"}

@@ -59,7 +59,7 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], Integers]:
     if classes.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
     if classes.dtype.kind in "fO":
-        reals = [label for label in classes if isinstance(label, float | np.floating)]
+        reals = [float(label) for label in classes if isinstance(label, float | np.floating)]
         if not np.isfinite(reals).all():
             raise ValueError("y contains infinity, which is no class label")
         if any(label % 1 for label in reals):

@@ -197,7 +197,9 @@ def per_measure(values: Any, name: str, sizes: Sequence[int]) -> list[Floats]:
     return vectors
 
 
-def as_measures(X: Any, names: Sequence[str] | None = None, name: str = "X") -> Measures:
+def as_measures(
+    X: Any, names: Sequence[str] | None = None, name: str = "X", pool: str = "mean"
+) -> Measures:
     """Read a 2-d array or frame as points, and a list of 2-d arrays or a 3-d array as bags.
 
     If both are known, the features are matched with `names`.
@@ -217,12 +219,13 @@ def as_measures(X: Any, names: Sequence[str] | None = None, name: str = "X") -> 
         if all(isinstance(part, Measures) for part in X):
             return as_measures(concatenate(X), names)
         if np.ndim(X[0]) > 1 or len({len(row) for row in X if hasattr(row, "__len__")}) > 1:
-            return bag_measures(X, names=names)
+            return bag_measures(X, pool=pool, names=names)
     array = as_floats(X, name)
     if array.ndim != 3:
         return point_measures(array, name)
     n, size, d = array.shape
-    return Measures(_core.Measures(array.reshape(n * size, d), np.arange(n + 1) * size))
+    offsets, pooling = np.arange(n + 1) * size, _core.Pool.__members__[pool]
+    return Measures(_core.Measures(array.reshape(n * size, d), offsets, pool=pooling))
 
 
 def concatenate(parts: Iterable[Any]) -> Measures:

@@ -125,6 +125,8 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
                 "the default grid is for SMM, FlexSVM, SMMRegressor, OneClassSMM and SMMRanker on "
                 "measures; give param_grid, or put SearchCV last in the pipeline"
             )
+        if getattr(self.estimator, "group_column", "") is None:
+            raise ValueError("folds cannot pass groups to the estimator; give it group_column=")
         shared = ("scoring", "return_train_score", "n_jobs", "verbose")
         search = GridSearchCV(self.estimator, self.param_grid, cv=folds, refit=False)
         search.set_params(**{name: getattr(self, name) for name in shared}).fit(X, y, **fit_params)

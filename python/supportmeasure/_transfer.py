@@ -55,7 +55,7 @@ class Transfer(Solved):
         if isinstance(X, Measures):
             raise ValueError("group_column needs an array or a frame; with measures pass groups")
         names = column_names(X)
-        table = X if names else np.asarray(X, dtype=getattr(X, "dtype", object))
+        table: Any = X if names else np.asarray(X, dtype=getattr(X, "dtype", object))
         choices = names or range(table.shape[-1])
         if isinstance(column, int | np.integer) and -len(choices) <= column < len(choices):
             column = choices[column]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
@@ -31,10 +32,10 @@ class FeatureMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointKernelA
     def fit(self, X: Any, y: Any = None) -> Any:
         """Derive the scaling and the kernel from the measures `X`; `y` is ignored."""
         measures = as_measures(X)
-        kind, *sampling = self._settings()
+        kind, count, start = self._settings()
         options = kernel_options(vars(self), unset="scale")
         with running(self.n_jobs, self.verbose) as run:
-            model = _core.FeatureMap(measures._core, kind, options, *sampling, run)
+            model = _core.FeatureMap(measures._core, kind, options, count, start, run)
         self._adopt(model, measures.n_features, measures.feature_names)
         return self
 
@@ -96,7 +97,7 @@ class MeanEmbedding(FeatureMap):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Replace noisy or missing values by their posterior under a Gaussian prior fitted by EM.
 
     It takes `gaussians`, in which a NaN mean marks a missing value, or a plain array of exact
@@ -117,7 +118,7 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):
     ----------
     mean_ : ndarray of shape (d,)
     covariance_ : ndarray of shape (d, d)
-        The prior. Values more than 10 deviations out take no part in it.
+        The prior. A wild value takes no part in it.
     """
 
     covariance: str = "auto"
@@ -169,7 +170,11 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):
 
 
 def _with_gaps(X: Any) -> Measures:
-    return X if isinstance(X, Measures) else gaussians(X, var=0.0)
+    if isinstance(X, Measures):
+        return X
+    if isinstance(X, list | tuple | np.ndarray) and len(X) and np.ndim(X[0]) > 1:
+        raise ValueError("X holds bags; Shrinkage takes one row of values a measure, as gaussians")
+    return gaussians(X, var=0.0)
 
 
 def squash(

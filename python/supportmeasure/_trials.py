@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections import defaultdict
 from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 
 from . import _core
 from ._arrays import Floats
-from ._classifiers import FlexSVM, with_widths
+from ._classifiers import with_widths
 from ._labels import as_column, as_weights
 from ._machine import Machine
 from ._measures import as_measures
@@ -35,10 +37,11 @@ class Trials:
         self, estimator: Any, X: Any, y: Any, folds: list[Any], scoring: Any, fit_params: Params
     ) -> None:
         more = dict(fit_params)
-        if isinstance(estimator, FlexSVM):
-            X = with_widths(X, *(more.pop(name, None) for name in ("std", "var", "cov")))
         self.estimator = estimator
-        self.measures = as_measures(X)
+        self.measures = self.queries = as_measures(X)
+        # Widths given to fit are for training; predictions are on the plain points.
+        if widths := {name: more.pop(name) for name in ("std", "var", "cov") if name in more}:
+            self.measures = as_measures(with_widths(X, **widths))
         self.y = None if y is None else as_column(y, "y")
         self.weights = as_weights(more.pop("sample_weight", None), len(self.measures))
         self.targets, self.classes = estimator._targets(self.y, self.weights, **more)
@@ -59,12 +62,19 @@ class Trials:
         options = [self._options(*pair) for pair in zip(candidates, factors, strict=True)]
         shape = len(candidates), len(self.folds)
         table: dict[str, Floats] = defaultdict(lambda: np.full(shape, np.nan))
-        in_use: dict[str, Floats] = {name: np.empty(shape) for name in factors[0]}
+        in_use: dict[str, Floats] = {name: np.full(shape, np.nan) for name in factors[0]}
 
-        def report(c: int, f: int, model: _core.Model, decisions: Floats, seconds: float) -> None:
+        errors: list[str] = []
+
+        def report(
+            c: int, f: int, model: _core.Model | None, decisions: Floats, seconds: float, error: str
+        ) -> None:
+            if model is None:
+                return errors.append(error)
             start = time.perf_counter()
             fitted = object.__new__(type(candidates[c]))
-            vars(fitted).update(vars(candidates[c]), _held_out=(self._part(f, 1), decisions))
+            held_out = (self._part(f, 1), decisions) if self.queries is self.measures else None
+            vars(fitted).update(vars(candidates[c]), _held_out=held_out)
             fitted._finish(model, self.measures, self.classes)
             for side, word in [(1, "test"), (0, "train")][: 1 + with_train]:
                 for metric, score in self._scores(fitted, f, side).items():
@@ -78,8 +88,15 @@ class Trials:
             _core.cross_validate(
                 self.measures._core, self.targets, options, self.folds, report, run
             )
+        if len(errors) == shape[0] * shape[1]:
+            raise ValueError(f"all {len(errors)} fits failed: {errors[0]}")
+        if errors:
+            message = f"{len(errors)} fits failed, and score NaN. The first: {errors[0]}"
+            warnings.warn(message, FitFailedWarning, stacklevel=3)
         if grid is None:
-            grid = [{k: float(np.median(v[c])) for k, v in in_use.items()} for c in range(shape[0])]
+            grid = [
+                {k: float(np.nanmedian(v[c])) for k, v in in_use.items()} for c in range(shape[0])
+            ]
         return _results(grid, table)
 
     def _default_grid(self) -> list[Params]:
@@ -102,7 +119,7 @@ class Trials:
 
     def _part(self, f: int, side: int) -> Any:
         if (f, side) not in self.parts:
-            self.parts[f, side] = self.measures[self.folds[f][side]]
+            self.parts[f, side] = self.queries[self.folds[f][side]]
         return self.parts[f, side]
 
     def _scores(self, fitted: Any, f: int, side: int) -> dict[str, float]:
@@ -125,9 +142,9 @@ class Trials:
 def _results(grid: list[Params], table: dict[str, Floats]) -> Params:
     results: Params = {"params": grid}
     for name in sorted({name for params in grid for name in params}):
-        values = [params.get(name) for params in grid]
-        numeric = all(isinstance(value, int | float | np.number) for value in values)
-        column = np.array(values) if numeric else np.fromiter(values, dtype=object)
+        given = [params.get(name) for params in grid]
+        numeric = all(isinstance(value, int | float | np.number) for value in given)
+        column = np.array(given) if numeric else np.fromiter(given, dtype=object)
         results[f"param_{name}"] = np.ma.masked_array(column, [name not in p for p in grid])
     for name, values in table.items():
         if not name.endswith("_time"):

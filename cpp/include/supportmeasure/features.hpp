@@ -25,6 +25,8 @@ class FeatureMap {
   Matrix training_gram(const Runtime& runtime = {}) const;
   Index n_components() const;
   KernelOptions kernel() const;
+  /// That of the training measures.
+  Pool pool() const;
 
   Archive to_archive() const;
   static FeatureMap from_archive(const Archive& archive);

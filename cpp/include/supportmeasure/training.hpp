@@ -65,9 +65,10 @@ struct Fold {
 struct Trial {
   Index candidate;
   Index fold;
-  Model model;       ///< Its `support` indexes the fold's training rows.
-  Matrix decisions;  ///< On the fold's test rows.
-  double seconds;    ///< In the solver.
+  std::optional<Model> model;  ///< Its `support` indexes the fold's training rows.
+  Matrix decisions;            ///< On the fold's test rows.
+  double seconds;              ///< In the solver.
+  std::string error;  ///< Why there is no model, such as a nu that is infeasible on this fold.
 };
 
 /// Trains every candidate on every fold, and hands each trial to `report` on the calling thread.

@@ -17,7 +17,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kReportInterval = std::chrono::milliseconds(50);
-constexpr double kLeastParallelWork = 1e5;
+// Waking the threads costs microseconds on an idle machine, and milliseconds on a busy one.
+constexpr double kLeastParallelWork = 4e5;
 
 thread_local Scope* current = nullptr;
 thread_local bool is_owner = false;  // Whether this thread opened `current`.

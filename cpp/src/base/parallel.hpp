@@ -40,10 +40,11 @@ int available_threads();
 void checkpoint();
 
 /// Runs task(0), ..., task(n - 1) in any order, and rethrows the first exception.
-/// `work` is a rough count of operations in all: small jobs stay on this thread.
+/// `work` is a rough count of cycles in all: small jobs stay on this thread.
 void parallel_for(Index n, double work, const std::function<void(Index)>& task);
 
 constexpr double kMuchWork = 1e12;
+constexpr double kOperationsPerCycle = 12;  // In a tile.
 
 /// Runs body(begin, end) over ranges whose borders depend only on n and `item_work`.
 template <class Body>

@@ -10,6 +10,7 @@ namespace smm {
 struct FeatureMap::State {
   Kind kind = Kind::kernel_rows;
   Index n_components = 0;
+  Pool pool = Pool::mean;
   Kernel kernel;                               // Nystroem: with its expansion, unless it is empty.
   std::shared_ptr<const Reference> reference;  // Kernel rows.
   Matrix frequencies;                          // Fourier: in turns for a unit of scaled feature.
@@ -97,6 +98,7 @@ FeatureMap::FeatureMap(const Measures& x, Kind kind, const KernelOptions& option
   require(!options.neighbour_widths, "neighbour_widths is for train only");
   auto state = std::make_shared<State>();
   state->kind = kind;
+  state->pool = x.data()->pool;
   state->n_components = kind == Kind::kernel_rows ? x.size() : n_components;
   require(state->n_components > 0, "n_components is ", n_components, "; it must be positive");
   if (kind == Kind::kernel_rows) {
@@ -155,6 +157,7 @@ Matrix FeatureMap::training_gram(const Runtime& runtime) const {
   return state_->reference->evaluator().symmetric();
 }
 
+Pool FeatureMap::pool() const { return state_->pool; }
 Index FeatureMap::n_components() const { return state_->n_components; }
 KernelOptions FeatureMap::kernel() const { return options_of(state_->kernel); }
 
@@ -163,6 +166,7 @@ namespace {
 template <class IO, class S>
 void map_fields(const IO& io, S& state) {
   io("kind", state.kind, FeatureMap::Kind::fourier);
+  io("pool", state.pool, Pool::sum);
   io("n_components", state.n_components);
   io("frequencies", state.frequencies);
   io("phases", state.phases);

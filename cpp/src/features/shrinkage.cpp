@@ -30,17 +30,17 @@ class Update {
         known(d_),
         total_(d_, d_) {}
 
-  /// Values farther than `reach` deviations from `typical` count as unknown.
+  /// With `typical`, a value counts as unknown if it is so far out that the robust moments must
+  /// have clipped it.
   void observe(const Measures& x, Index i, const Moments* typical = nullptr) {
-    constexpr double kReach = 10;
+    const double reach = 100 + 4 * static_cast<double>(x.size());
     const Index c = x.begin(i);
     for (Index a = 0; a < d_; ++a) {
       value[a] = x.data()->mean_of(c)[a];
       for (Index b = 0; b < d_; ++b) noise(b, a) = covariance_entry(*x.data(), c, a, b);
-      const bool wild =
-          typical != nullptr && square(value[a] - typical->mean[a]) >
-                                    square(kReach) * (typical->variance[a] + noise(a, a));
-      known[a] = std::isnan(value[a]) || wild || prior_(a, a) + noise(a, a) == 0 ? 0 : 1;
+      const bool wild = typical != nullptr && square(value[a] - typical->mean[a]) >
+                                                  reach * (typical->variance[a] + noise(a, a));
+      known[a] = std::isnan(value[a]) || wild || prior_(a, a) + noise(a, a) < 1e-290 ? 0 : 1;
       pull[a] = known[a] != 0 ? value[a] - mean_[a] : 0;
     }
     total_.noalias() = known.asDiagonal() * (prior_ + noise) * known.asDiagonal();
@@ -151,6 +151,11 @@ Shrinkage Shrinkage::fit(const Measures& x, Index max_iter, double tol, const Ru
     const VectorXd shift = covariance * statistics.col(d);
     MatrixXd change = covariance * statistics.leftCols(d) * covariance - shift * shift.transpose();
     change = (change + change.transpose()).eval() / 2;
+    // Too few rows would make the prior singular, so then its correlations are pulled toward 0.
+    MatrixXd correlated = covariance + change;
+    correlated.diagonal().setZero();
+    change -=
+        std::max(0.0, 1 - static_cast<double>(x.size()) / static_cast<double>(2 * d)) * correlated;
     const VectorXd unit = covariance.diagonal().cwiseMax(1e-300).cwiseSqrt().cwiseInverse();
     prior.converged =
         std::max(unit.cwiseProduct(shift).cwiseAbs().maxCoeff(),

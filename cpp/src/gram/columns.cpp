@@ -11,7 +11,7 @@ constexpr Index kBlockColumns = 2048;  // A larger measure is a block of its own
 constexpr Index kChunk = 256;          // Columns in one call of a tile.
 constexpr Index kStride = kChunk + 8;  // Keeps rows out of each other's cache sets.
 constexpr Index kGroupRows = 480;      // A larger measure is a group of its own, in such calls.
-constexpr double kCallWork = 2e9;      // Between two chances to cancel.
+constexpr double kCallWork = 2e8;      // Between two chances to cancel.
 
 double* scratch(int which) {
   thread_local Array<double> buffer(2 * kGroupMeasures * kStride);
@@ -130,7 +130,7 @@ class Columns::Job {
   }
 
   static Index call_rows(const Group& group) {
-    const double rows = kCallWork / (kChunk * group.packed->packer.pair_cost());
+    const double rows = kCallWork / (kChunk * group.packed->packer.pair_cycles());
     return static_cast<Index>(std::clamp(rows, 1.0, static_cast<double>(kGroupRows)));
   }
 
@@ -148,7 +148,7 @@ class Columns::Job {
     const Index last = columns_.borders_[block + 1] - 1;
     if (first > last) return 0;
     return static_cast<double>(group.n_rows * (end_of(last) - columns_.positions_[first])) *
-           group.packed->packer.pair_cost();
+           group.packed->packer.pair_cycles();
   }
 
   // sums[slot][j] for the columns from `begin` to `end`.

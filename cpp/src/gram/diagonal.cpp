@@ -51,7 +51,7 @@ double sum_triangle(const Packer& packer, const Side& side, const Span& span, Wo
   if (n <= kStrip) {
     sum_strip(0);
   } else {
-    parallel_for(length(space.strips), square(static_cast<double>(n)) * packer.pair_cost() / 2,
+    parallel_for(length(space.strips), square(static_cast<double>(n)) * packer.pair_cycles() / 2,
                  sum_strip);
   }
   return sum(space.strips);
@@ -77,14 +77,14 @@ std::vector<double> self_kernels(const Embedding& embedding, const Side& side) {
   if (side.size() == 0) return selves;
   const Frame nowhere(embedding, Side{side.data, {}});
   const Packer direct(embedding, nowhere, choose_layout(embedding, nowhere, {}, side, Span{}));
-  const double cost = pair_cost(embedding, side.kind());
+  const double cost = pair_cost(embedding, side.kind()) / kOperationsPerCycle;
   const auto work = [&](Index i) {
-    return square(static_cast<double>(side.spans[i].size + 8)) * cost / 2;
+    return 300 + square(static_cast<double>(side.spans[i].size + 8)) * cost / 2;
   };
   double total = 0;
   for (Index i = 0; i < side.size(); ++i) total += work(i);
   // A measure too large to balance waits, and then has all threads to itself.
-  const double fair = std::max(total / (8 * available_threads()), 1e7);
+  const double fair = std::max(total / (8 * available_threads()), 1e6);
   const Stage stage("Diagonal");
   const auto run = [&](Index begin, Index end, bool heavy) {
     Workspace space;

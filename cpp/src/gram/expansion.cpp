@@ -109,7 +109,7 @@ Matrix Expansion::kernel(const Side& rows, Index first) const {
 void Expansion::solve(Matrix& values) const {
   const Index width = simd::table().solve_width;
   const Index r = rank();
-  const auto work = static_cast<double>(values.rows * r * r);
+  const auto work = static_cast<double>(values.rows * r * r) / kOperationsPerCycle;
   parallel_for(r > 0 ? ceil_div(values.rows, width) : 0, work, [&](Index batch) {
     Array<double> lanes(r * width, 0.0);
     const Index count = std::min(width, values.rows - batch * width);

@@ -40,8 +40,12 @@ std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
     double shares = 0;
     for (Index k = 0; k < parts.size(); ++k) {
       const double share = data.weight_of(x.begin(i) + k) / x.total_weight(i);
-      diagonal[i] -= square(share * mass) * own[k];
-      shares += square(share);
+      // A histogram's bin holds as many points as its count.
+      const double copies = data.atoms.empty() ? 1 : std::max(data.weight_of(x.begin(i) + k), 1.0);
+      require_of(i, data.atoms.empty() || std::fmod(data.weight_of(x.begin(i) + k), 1) == 0,
+                 "unbiased needs whole counts in a histogram; use unbiased=False");
+      diagonal[i] -= square(share * mass) / copies * own[k];
+      shares += square(share) / copies;
     }
     require_of(i, shares < 1, "it has one point, and unbiased needs two; use unbiased=False");
     diagonal[i] /= 1 - shares;

@@ -137,6 +137,8 @@ double Demand::allowed(double tol, const std::vector<double>& selves,
         std::max(tol, kLeastTol) * weighted_mean(finals, self_weights) / outer.sensitivity(largest);
     least = std::min(least, std::isnan(error) ? 0 : error);
   }
+  if (training)
+    least = std::min(least, std::max(tol, kLeastTol) * 100 * distance.value_or(mean_distance));
   return least;
 }
 
@@ -169,7 +171,8 @@ Plan make_plan(Kernel given, const Measures& x, const Measures* y, const Demand&
   if (empty || kernel.support) return plan;
 
   const Stage stage("Preparing");
-  const double distance = demand.needs_distance() && !demand.distance ? pilot_distance(plan) : 0;
+  const double distance =
+      (demand.training || demand.needs_distance()) && !demand.distance ? pilot_distance(plan) : 0;
   const auto allowed_on = [&](const Embedded& side) {
     const std::vector<double> weights = demand.weights.empty() ? ones(side.size()) : demand.weights;
     return demand.allowed(kernel.kernel_tol, selves_of(side), weights, distance);

@@ -12,6 +12,9 @@ struct Demand {
   bool low_rank = true;
   /// The mean squared distance, once known; until then "scale" is estimated.
   std::optional<double> distance;
+  /// A machine learns from how entries differ. Where they differ by under 1% of their size, as on
+  /// data far from the origin, the tolerance shrinks with that.
+  bool training = false;
 
   /// The error allowed in level 1, so that each level 2 meets `tol`.
   double allowed(double tol, const std::vector<double>& selves,

@@ -19,7 +19,7 @@ void add_stored(const std::vector<const T*>& rows, const double* factors, const 
                 double* out) {
   constexpr Index kStep = 1024;
   const Index n = length(columns);
-  parallel_for(ceil_div(n, kStep), 4 * static_cast<double>(n * length(rows)), [&](Index part) {
+  parallel_for(ceil_div(n, kStep), static_cast<double>(n * length(rows)), [&](Index part) {
     const Index begin = part * kStep;
     const Index end = std::min(n, begin + kStep);
     const Index width = columns[end - 1] + 1 - columns[begin];
@@ -139,7 +139,7 @@ class CachedRows final : public StreamedRows {
       places.push_back(r);
       missing.push_back(rows[r]);
     }
-    parallel_each(count, 8 * static_cast<double>(columns.size()), [&](Index r) {
+    parallel_each(count, 2 * static_cast<double>(columns.size()), [&](Index r) {
       if (slot_of_[rows[r]] >= 0) gather(stored(rows[r]), columns, out + r * stride);
     });
     if (missing.empty()) return;
@@ -208,7 +208,10 @@ bool float_suffices(const Kernel& kernel, const Embedded& x) {
     largest = std::max(largest, std::abs(kernel.outer.on_diagonal(self)));
   }
   const double mean = total / static_cast<double>(x.size());
-  return mean > 1e-20 && largest < 1e20 && 0x1p-24 * largest < 0.05 * kernel.kernel_tol * mean;
+  const double largest_self = *std::max_element(x.diagonal.begin(), x.diagonal.end());
+  const double allowed = std::min(
+      kernel.kernel_tol * mean, kernel.tolerance.absolute * kernel.outer.sensitivity(largest_self));
+  return mean > 1e-20 && largest < 1e20 && 0x1p-24 * largest < 0.05 * allowed;
 }
 
 double entry_cost(const Kernel& kernel, const Embedded& x) {

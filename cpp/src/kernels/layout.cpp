@@ -14,7 +14,8 @@ constexpr double kDoubleRoundoff = 0x1p-53;
 
 struct Extent {
   double squared_radius = 0;  // The weighted root mean square of |x - centre|^2.
-  double averaging = 1;       // The root of the number of independent roundings.
+  double mass = 1;
+  double averaging = 1;  // The root of the number of independent roundings.
 };
 
 double squared_radius(const Embedding& embedding, const Frame& frame, const double* mean) {
@@ -31,7 +32,7 @@ double squared_radius(const Embedding& embedding, const Frame& frame, const doub
 // Copies of a point round alike. Equal radii reveal them, and share a bin.
 Extent extent_of(const Embedding& embedding, const Frame& frame, const Side& rows,
                  const Span& row) {
-  if (row.size == 1) return {squared_radius(embedding, frame, rows.data->mean_of(row.begin)), 1};
+  if (row.size == 1) return {squared_radius(embedding, frame, rows.data->mean_of(row.begin))};
   std::array<double, 128> bins{};
   double total = 0;
   double fourth = 0;
@@ -46,15 +47,18 @@ Extent extent_of(const Embedding& embedding, const Frame& frame, const Side& row
     total += weight;
     fourth += weight * square(radius);
   }
-  return {std::sqrt(fourth / total), total / std::sqrt(collisions)};
+  return {std::sqrt(fourth / total), total, total / std::sqrt(collisions)};
 }
 
 // Judges an error, given in units of roundoff: the part that averages out, at about four
 // deviations, and the part that does not.
 class Judge {
  public:
-  Judge(const Frame& frame, const Tolerance& tolerance, const Span& row, double averaging)
-      : single_(tolerance.single), averaging_(averaging) {
+  Judge(const Frame& frame, const Tolerance& tolerance, const Span& row, const Extent& extent)
+      : single_(tolerance.single),
+        averaging_(extent.averaging),
+        // In a tight measure all pairs have nearly one value, and so nearly one error.
+        floor_(1 + 4 * std::min(square(square(row.norm / extent.mass)), 1.0)) {
     const double length = row.norm * row.scale;
     allowed_ = std::max(tolerance.absolute / (length * std::max(length, frame.length)),
                         tolerance.relative);
@@ -63,12 +67,13 @@ class Judge {
     return single_ && passes(kSingleRoundoff, random, steady);
   }
   bool passes(double roundoff, double random, double steady) const {
-    return roundoff * (random / averaging_ + steady + 0.5) <= std::min(allowed_, 1e-2);
+    return roundoff * (random / averaging_ + steady + floor_) <= std::min(allowed_, 1e-2);
   }
 
  private:
   bool single_;
   double averaging_;
+  double floor_;
   double allowed_;
 };
 
@@ -98,7 +103,7 @@ Layout rbf_layout(const Embedding& embedding, const Frame& frame, const Toleranc
                   const Side& rows, const Span& row) {
   const auto d = static_cast<double>(embedding.d());
   const Extent extent = extent_of(embedding, frame, rows, row);
-  const Judge judge(frame, tolerance, row, extent.averaging);
+  const Judge judge(frame, tolerance, row, extent);
   const double radius2 = embedding.gamma * extent.squared_radius;
   const Covariance kind = std::max(row.kind, frame.kind);
   const int copies = shared_copies(frame, rows, row);
@@ -174,7 +179,7 @@ Layout choose_layout(const Embedding& embedding, const Frame& frame, const Toler
       laplacian ? simd::kLaplacian : growing_formula(embedding, std::max(row.kind, frame.kind));
   if (!tolerance.single) return {formula};
   const Extent extent = extent_of(embedding, frame, rows, row);
-  const Judge judge(frame, tolerance, row, extent.averaging);
+  const Judge judge(frame, tolerance, row, extent);
   const double summing = 4 + std::sqrt(static_cast<double>(embedding.d()));
   if (laplacian) {
     return {formula,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.hpp"
+
 namespace smm {
 namespace {
 
@@ -40,7 +42,7 @@ Packer::Packer(const Embedding& embedding, const Frame& frame, const Layout& lay
       layout_(layout),
       kernel_(simd::table().tiles[layout.formula][layout.single ? 1 : 0]),
       kind_(stored_kind(layout.formula, frame)),
-      cost_(smm::pair_cost(embedding, kind_) / (layout.single ? 2 : 1)) {
+      cost_(smm::pair_cost(embedding, kind_) / (layout.single ? 2 : 1) / kOperationsPerCycle) {
   const Index d = embedding.d();
   const double rate = embedding.gamma * kLog2E;
   if (layout.formula == simd::kRbfExpanded) {

@@ -23,7 +23,7 @@ class Packer {
   Packer(const Embedding& embedding, const Frame& frame, const Layout& layout);
 
   Index panel() const { return kernel_.panel; }
-  double pair_cost() const { return cost_; }
+  double pair_cycles() const { return cost_; }
   Index row_bytes() const { return (tile_.fields + 1) * scalar_bytes(); }
   Index column_bytes() const { return tile_.fields * scalar_bytes(); }
 

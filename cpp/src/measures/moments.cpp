@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/parallel.hpp"
-#include "base/random.hpp"
 #include "measures/covariance.hpp"
 
 namespace smm {
@@ -13,6 +12,8 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kFeaturesPerTask = 16;
+// One bag among few outweighs 1%. It is clipped too if it widens a feature so many times.
+constexpr double kWildRatio = 300;
 
 // The smallest value of a weighted stream once a given weight of smaller ones is left out.
 class LowTail {
@@ -79,6 +80,7 @@ class Average {
     }
     const double count = components / weight_unit(weights);
     left_out = (std::ceil(0.01 * (count - 1) - 1e-9) + 1e-6) * mass / count;
+    one_measure = (1 + 1e-9) * mass * weight_unit(weights) / sum(weights);
   }
 
   template <class Visit>
@@ -94,6 +96,7 @@ class Average {
 
   double mass = 0;
   double left_out = 0;  // The weight outside each of the two order statistics.
+  double one_measure = 0;
   double n_components = 0;
 
  private:
@@ -101,12 +104,16 @@ class Average {
   std::vector<double> factors_;
 };
 
-// Fills in the moments of the features from `first` to `last`. A missing value has no weight.
-void measure_features(const Average& average, const Components& data, Index first, Index last,
-                      Moments& moments) {
-  const Index count = last - first;
+struct Spread {
+  double lo;
+  double hi;
+  double width;
+};
+
+std::vector<Spread> spreads_of(const Average& average, const Components& data, Index first,
+                               Index count, double left_out) {
   const bool has_errors = data.covariance != Covariance::none;
-  std::vector<LowTail> low(count, LowTail(average.left_out));
+  std::vector<LowTail> low(count, LowTail(left_out));
   std::vector<LowTail> high = low;
   std::vector<LowTail> error = low;
   average.for_each([&](Index c, double weight) {
@@ -117,14 +124,34 @@ void measure_features(const Average& average, const Components& data, Index firs
       if (has_errors) error[k].offer(-covariance_entry(data, c, first + k, first + k), weight);
     }
   });
+  std::vector<Spread> spreads(count);
+  for (Index k = 0; k < count; ++k) {
+    const double lo = low[k].value();
+    const double hi = -high[k].value();
+    spreads[k] = {lo, hi, hi >= lo ? hi - lo + (has_errors ? std::sqrt(-error[k].value()) : 0) : 0};
+  }
+  return spreads;
+}
+
+// Fills in the moments of the features from `first` to `last`. A missing value has no weight.
+void measure_features(const Average& average, const Components& data, Index first, Index last,
+                      Moments& moments) {
+  const Index count = last - first;
+  const bool has_errors = data.covariance != Covariance::none;
+  std::vector<Spread> spreads = spreads_of(average, data, first, count, average.left_out);
+  if (average.one_measure > average.left_out && average.one_measure < average.mass / 4) {
+    const std::vector<Spread> inner = spreads_of(average, data, first, count, average.one_measure);
+    for (Index k = 0; k < count; ++k) {
+      if (inner[k].width > 0 && kWildRatio * inner[k].width < spreads[k].width)
+        spreads[k] = inner[k];
+    }
+  }
 
   using Values = double[kFeaturesPerTask];
   Values origin, floor, ceiling, most_variance;
   for (Index k = 0; k < count; ++k) {
-    const double lo = low[k].value();
-    const double hi = -high[k].value();
-    const double width = hi - lo + (has_errors ? std::sqrt(-error[k].value()) : 0);
-    const double reach = width > 0 && hi >= lo ? 3 * width : kInfinity;
+    const auto [lo, hi, width] = spreads[k];
+    const double reach = width > 0 ? 3 * width : kInfinity;
     origin[k] = lo / 2 + hi / 2;
     floor[k] = lo - reach - origin[k];
     ceiling[k] = hi + reach - origin[k];
@@ -178,21 +205,6 @@ Moments robust_moments(const Measures& x, const std::vector<double>& weights) {
     measure_features(average, *x.data(), t * step, std::min(d, (t + 1) * step), moments);
   });
   return moments;
-}
-
-std::vector<std::uint64_t> fingerprints(const Measures& x, std::uint64_t seed) {
-  const Components& data = *x.data();
-  std::vector<std::uint64_t> prints(x.size(), 0);
-  parallel_each(x.size(), 1e3, [&](Index i) {
-    for (Index c = x.begin(i); c < x.end(i); ++c) {
-      std::uint64_t hash = mix(seed, data.weight_of(c));
-      for (Index k = 0; k < data.n_features; ++k) {
-        hash = mix(hash, data.mean_of(c)[k] + covariance_entry(data, c, k, k));
-      }
-      prints[i] += hash;
-    }
-  });
-  return prints;
 }
 
 double weight_unit(const std::vector<double>& weights) {

@@ -1,7 +1,6 @@
 // Centres and spreads of the features under the average measure, safe from wild values.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include <supportmeasure/measures.hpp>
@@ -32,9 +31,6 @@ struct Moments {
 /// Values are clipped to [lo - 3w, hi + 3w] and errors to 3w, where lo and hi are the 1% and 99%
 /// order statistics rounded inward, and w = hi - lo + the 99% error. `weights` are repetitions.
 Moments robust_moments(const Measures& x, const std::vector<double>& weights);
-
-/// Equal for measures with equal contents, so that copies are treated alike in any order.
-std::vector<std::uint64_t> fingerprints(const Measures& x, std::uint64_t seed);
 
 /// The weight of one repetition: 1, unless the weights average less.
 double weight_unit(const std::vector<double>& weights);

@@ -72,10 +72,11 @@ bool check_means(Components& c) {
   for (Index at = first_unusable(c.means.data(), length(c.means)); at < length(c.means); ++at) {
     if (is_usable(c.means[at])) continue;
     if (!may_miss || !std::isnan(c.means[at])) {
-      throw MeasureError(
-          owner(c, at / d),
-          text("feature ", at % d, " is ", describe(c.means[at]),
-               "; drop, fill or rescale it (Shrinkage fills a NaN mean in gaussians)"));
+      throw MeasureError(owner(c, at / d),
+                         text("feature ", at % d, " is ", describe(c.means[at]),
+                              std::isnan(c.means[at])
+                                  ? "; drop or fill it (Shrinkage fills a NaN mean in gaussians)"
+                                  : "; drop or rescale it, as the kernel would overflow"));
     }
     missing = true;
     clear_error(c, at / d, at % d);
@@ -101,7 +102,8 @@ void check_weights(const Components& c) {
 void check_matrix(Index measure, Eigen::Map<Eigen::MatrixXd> cov, Eigen::MatrixXd& correlation) {
   const double slack = 1e-7 * static_cast<double>(cov.rows() + 8);
   const double floor = std::max(1e-9 * cov.diagonal().cwiseAbs().maxCoeff(), 1e-300);
-  const Eigen::VectorXd unit = cov.diagonal().cwiseAbs().cwiseMax(floor).cwiseSqrt().cwiseInverse();
+  const Eigen::VectorXd unit =
+      (cov.diagonal().array() > 0).select(cov.diagonal().array(), floor).rsqrt();
   correlation.noalias() = unit.asDiagonal() * cov * unit.asDiagonal();
   require_of(measure, (correlation - correlation.transpose()).cwiseAbs().maxCoeff() <= slack,
              "cov is not symmetric; pass a covariance matrix, not its factor");

@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "gram/rows.hpp"
+#include "measures/copies.hpp"
 #include "model/probability.hpp"
 #include "model/state.hpp"
 
@@ -43,7 +44,7 @@ TrainingGram::TrainingGram(Measures x, const std::vector<double>& weights,
     if (!options.gamma) gamma = std::max(gamma, options.gamma_factor * widths_->least_gamma());
     x_ = widths_->smooth(x_);
   }
-  Demand demand{outers, weights, options.low_rank, {}};
+  Demand demand{outers, weights, options.low_rank, {}, true};
   compute(kernel, demand);
   if (!demand.needs_distance() || plan_.kernel.method() == Method::double_precision) return;
   // The precision was chosen for a guess at level2_gamma. Start again if that was too low.
@@ -82,7 +83,7 @@ Basis TrainingGram::basis(const Outer& outer, bool reused, bool last) {
   if (level1_.rows == 0) return basis;
   Matrix gram = last ? std::exchange(level1_, {}) : Matrix(level1_.rows, level1_.cols);
   const std::vector<double>& selves = plan_.x.diagonal;
-  parallel_each(gram.rows, 20 * static_cast<double>(gram.cols), [&](Index i) {
+  parallel_each(gram.rows, 2 * static_cast<double>(gram.cols), [&](Index i) {
     if (!last) std::copy_n(level1_.row(i), gram.cols, gram.row(i));
     kernel.outer.apply(gram.row(i), gram.cols, selves[i], selves.data());
   });
@@ -99,12 +100,12 @@ Model fit_model(const Problem& problem, const Basis& basis, std::vector<Dual>& w
   if (on_rows != nullptr) *on_rows = solution;
   const bool calibrate = options.task == Task::one_class && options.calibrate;
   if (options.probability || calibrate) {
-    // A precomputed Gram shows no contents, so its rows are told apart by their numbers.
-    std::vector<std::uint64_t> prints(basis.rows.diagonal.size());
-    for (Index i = 0; i < length(prints); ++i)
-      prints[i] = mix(options.seed, static_cast<double>(i));
-    if (basis.embedded) prints = fingerprints(basis.x, options.seed);
-    if (calibrate) state->normality = Normality(problem, basis, prints);
+    // A precomputed Gram shows no contents, so its rows all count as distinct.
+    const Indices numbers = !basis.embedded ? range(0, length(basis.rows.diagonal))
+                            : calibrate ? number_by_content(basis.x, basis.kernel.embedding.scaling)
+                                        : number_by_appearance(basis.x);
+    const std::vector<std::uint64_t> prints = fingerprints(numbers, options.seed);
+    if (calibrate) state->normality = Normality(problem, basis, solution.support, prints);
     if (!calibrate) state->sigmoids = fit_sigmoids(problem, basis.rows, solution, prints);
   }
   if (basis.embedded) {

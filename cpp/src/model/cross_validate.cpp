@@ -83,14 +83,22 @@ class Search {
     std::vector<Dual> warm;
     std::vector<Trial> trials;
     for (const Index c : path) {
+      Trial& trial = trials.emplace_back(Trial{c, f, {}, {}, 0, ""});
       const auto start = std::chrono::steady_clock::now();
-      const Problem problem = make_problem(targets_, x_.size(), candidates_[c].machine, fold.train);
+      Problem problem;
+      try {
+        problem = make_problem(targets_, x_.size(), candidates_[c].machine, fold.train);
+      } catch (const std::invalid_argument& error) {
+        trial.error = error.what();
+        continue;
+      }
       Solution on_rows;
-      const Model model = fit_model(problem, basis, warm, places, length(fold.train), &on_rows);
-      const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-      Matrix sums = sums_on_rows(on_rows, *basis.rows.kernel, fold.test);
-      trials.push_back(
-          {c, f, model, model.state().decisions_from(std::move(sums), &test), spent.count()});
+      const Model& model = trial.model.emplace(
+          fit_model(problem, basis, warm, places, length(fold.train), &on_rows));
+      trial.seconds =
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      trial.decisions =
+          model.state().decisions_from(sums_on_rows(on_rows, *basis.rows.kernel, fold.test), &test);
       stage_.advance(1 / static_cast<double>(candidates_.size() * folds_.size()));
     }
     return trials;
@@ -112,8 +120,14 @@ void cross_validate(const Measures& x, const Targets& targets,
   const Scope scope(runtime);
   require_usable(x, x.n_features());
   require(!folds.empty(), "cv gives no folds");
-  for (const TrainOptions& candidate : candidates) {
-    make_problem(targets, x.size(), candidate.machine, folds.front().train);
+  // What no candidate can be trained on is refused before any kernel work.
+  for (Index c = 0; c < length(candidates); ++c) {
+    try {
+      make_problem(targets, x.size(), candidates[c].machine, range(0, x.size()));
+      break;
+    } catch (const std::invalid_argument&) {
+      if (c + 1 == length(candidates)) throw;
+    }
   }
   Search(x, targets, candidates, folds, report).run();
 }

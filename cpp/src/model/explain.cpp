@@ -109,7 +109,7 @@ Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
 Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
   const Measures x = state_->smoothed(measures);
-  require_usable(x, state_->support().kernel().embedding.d());
+  state_->support().require_comparable(x);
   const Stage stage("Explaining");
   const Explainer explainer(*state_);
   Indices starts{0};
@@ -119,6 +119,18 @@ Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
     explainer.explain(x.subset({i}), out.row(starts[i]));
     stage.advance(1 / static_cast<double>(x.size()));
   });
+  if (!is_calibrated()) return out;
+  // The chain rule through the calibration, which is piecewise linear.
+  const Matrix sums = state_->sums(x);
+  const double total = sum(solution().dual_coef.values);
+  for (Index i = 0; i < x.size(); ++i) {
+    const auto rank = [&](double value) {
+      return state_->normality.value().rank(value / total, Normality::sample_size(x, i));
+    };
+    const double step = 1e-7 * std::abs(sums(i, 0)) + 1e-290;
+    const double slope = (rank(sums(i, 0) + step) - rank(sums(i, 0) - step)) / (2 * step);
+    for (Index c = starts[i]; c < starts[i + 1]; ++c) out(c, 0) *= slope;
+  }
   return out;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "measures/copies.hpp"
 
 namespace smm {
 namespace {
@@ -47,15 +48,14 @@ class HeldOut {
  public:
   HeldOut(const Problem& problem, const Basis& basis, const std::vector<std::uint64_t>& prints)
       : basis_(basis), prints_(prints) {
-    std::map<std::uint64_t, Index> places;
     const double unit = weight_unit(problem.sample.weights);
-    for (Index i = 0; i < problem.sample.size(); ++i) places[prints[problem.sample.rows[i]]] = i;
-    for (auto& [print, place] : places) {
+    for (Index i = 0; i < problem.sample.size(); ++i) places_[prints[problem.sample.rows[i]]] = i;
+    for (auto& [print, place] : places_) {
       sample.rows.push_back(problem.sample.rows[std::exchange(place, sample.size())]);
     }
     sample.y = sample.weights = std::vector<double>(sample.size(), 0.0);
     for (Index i = 0; i < problem.sample.size(); ++i) {
-      sample.weights[places[prints[problem.sample.rows[i]]]] += problem.sample.weights[i] / unit;
+      sample.weights[places_[prints[problem.sample.rows[i]]]] += problem.sample.weights[i] / unit;
     }
     const Index n_folds = std::min<Index>(sample.size(), sample.size() <= 2000 ? 10 : 4);
     folds_ = assign_folds(sample, prints, n_folds);
@@ -101,6 +101,8 @@ class HeldOut {
     return scores;
   }
 
+  Index place_of(Index row) const { return places_.at(prints_[row]); }
+
   Sample sample;
 
  private:
@@ -124,6 +126,7 @@ class HeldOut {
 
   const Basis& basis_;
   const std::vector<std::uint64_t>& prints_;
+  std::map<std::uint64_t, Index> places_;
   Indices folds_;
   Matrix coef_;
   Indices used_;
@@ -155,7 +158,7 @@ double Normality::sample_size(const Measures& x, Index i) {
   return size;
 }
 
-Normality::Normality(const Problem& problem, const Basis& basis,
+Normality::Normality(const Problem& problem, const Basis& basis, const Indices& support,
                      const std::vector<std::uint64_t>& fingerprints)
     : nu_(problem.options.nu.value_or(0.1)) {
   const Stage stage("Calibration");
@@ -172,7 +175,18 @@ Normality::Normality(const Problem& problem, const Basis& basis,
   if (!sized) sizes_ = {1};
   quantiles_ = Matrix(length(sizes_), kQuantiles);
   least_p_.resize(sizes_.size());
-  if (!sized) set_level(0, held_out.whole_scores(), sample.weights);
+  const std::vector<double> whole = held_out.whole_scores();
+  if (!sized) set_level(0, whole, sample.weights);
+  if (basis.embedded) {
+    const auto hashes = content_hashes(basis.x.subset(support));
+    std::map<Index, double> known;
+    for (Index s = 0; s < length(support); ++s)
+      known[static_cast<Index>(hashes[s])] = whole[held_out.place_of(support[s])];
+    for (const auto& [hash, score] : known) {
+      hashes_.push_back(hash);
+      held_out_.push_back(score);
+    }
+  }
 
   for (Index level = 0; sized && level < length(sizes_); ++level) {
     Indices drawn;
@@ -214,8 +228,19 @@ Normality::Normality(const Reader& in) {
   fields(in, *this);
   in.check(!sizes_.empty() && length(sizes_) == quantiles_.rows &&
                sizes_.size() == least_p_.size() && quantiles_.cols > 1 &&
+               hashes_.size() == held_out_.size() &&
+               std::is_sorted(hashes_.begin(), hashes_.end()) &&
                std::is_sorted(sizes_.begin(), sizes_.end()),
            "quantiles");
+}
+
+void Normality::use_held_out(const Measures& x, std::vector<double>& scores) const {
+  const std::vector<std::uint64_t> hashes = content_hashes(x);
+  for (Index i = 0; i < x.size(); ++i) {
+    const auto [first, last] =
+        std::equal_range(hashes_.begin(), hashes_.end(), static_cast<Index>(hashes[i]));
+    if (first != last) scores[i] = held_out_[first - hashes_.begin()];
+  }
 }
 
 double Normality::rank(double score, double size) const {

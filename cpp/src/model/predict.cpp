@@ -42,7 +42,7 @@ const Reference& Model::State::support() const {
 // Each piece has a slot of its own, and the slots are added in order: the same for any threads.
 Matrix Model::State::sums(const Measures& x, const Indices& groups,
                           const std::shared_ptr<const Matrix>& similarity) const {
-  require_usable(x, support().kernel().embedding.d());
+  support().require_comparable(x);
   const Evaluator& evaluator = support().evaluator();
   const auto blocks = pieces_by_block(solution, evaluator.borders());
   Indices slots{0};
@@ -101,9 +101,10 @@ std::vector<double> Model::State::scores_from(const Matrix& sums, const Measures
   std::vector<double> scores(sums.values.begin(), sums.values.end());
   if (!normality) return scores;
   const double total = sum(solution.dual_coef.values);
+  for (double& score : scores) score /= total;
+  if (x != nullptr) normality->use_held_out(*x, scores);
   for (Index i = 0; i < length(scores); ++i) {
-    scores[i] =
-        normality->rank(scores[i] / total, x != nullptr ? Normality::sample_size(*x, i) : HUGE_VAL);
+    scores[i] = normality->rank(scores[i], x != nullptr ? Normality::sample_size(*x, i) : HUGE_VAL);
   }
   return scores;
 }

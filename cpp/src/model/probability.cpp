@@ -10,6 +10,7 @@ namespace {
 
 constexpr Index kFolds = 5;
 constexpr double kLeastSlope = 1e-6;
+constexpr double kUsualSlope = 3;  // 95% at the margin, where a class is too small to hold out.
 
 double sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
 
@@ -54,15 +55,20 @@ Eigen::Vector2d fit_sigmoid(const std::vector<double>& scores, const std::vector
   return line[0] > kLeastSlope && line.allFinite() ? line : flat;
 }
 
-// A fold that would leave a class empty is scored by the machine of all rows.
+bool can_hold_out(const Sample& pair, const Indices& folds, double y) {
+  const Index first = std::find(pair.y.begin(), pair.y.end(), y) - pair.y.begin();
+  for (Index i = first; i < pair.size(); ++i) {
+    if (pair.y[i] == y && folds[i] != folds[first]) return true;
+  }
+  return false;
+}
+
 void score_fold(const Problem& problem, const Rows& rows, double C, const Sample& pair,
                 const Indices& folds, Index fold, std::vector<double>& scores) {
   Indices parts[2];
   for (Index i = 0; i < pair.size(); ++i) parts[folds[i] == fold ? 1 : 0].push_back(i);
   if (parts[1].empty()) return;
-  Sample train = pair.subset(parts[0]);
-  const auto holds = [&](double y) { return std::count(train.y.begin(), train.y.end(), y) > 0; };
-  if (!holds(1) || !holds(-1)) train = pair;
+  const Sample train = pair.subset(parts[0]);
   Dual cold;
   const Fit fit = fit_binary(problem, rows, train, C, cold);
   const std::vector<double> sums =
@@ -81,13 +87,15 @@ Matrix fit_sigmoids(const Problem& problem, const Rows& rows, const Solution& so
     Indices places;
     const Sample pair = problem.pair_sample(pairs[p][0], pairs[p][1], places);
     const Indices folds = assign_folds(pair, fingerprints, kFolds);
+    Eigen::Map<Eigen::Vector2d> line(sigmoids.row(p));
+    line = Eigen::Vector2d(kUsualSlope, 0);
+    if (!can_hold_out(pair, folds, 1) || !can_hold_out(pair, folds, -1)) return;
     std::vector<double> scores(pair.size());
     rows.for_each_fit(kFolds, [&](Index fold) {
       score_fold(problem, rows, solution.C, pair, folds, fold, scores);
       stage.advance(1 / static_cast<double>(kFolds * length(pairs)));
     });
-    Eigen::Map<Eigen::Vector2d>(sigmoids.row(p)) =
-        fit_sigmoid(scores, pair.y, take(problem.sample.weights, places));
+    line = fit_sigmoid(scores, pair.y, take(problem.sample.weights, places));
   });
   return sigmoids;
 }

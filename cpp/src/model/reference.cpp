@@ -123,8 +123,18 @@ const Evaluator& Reference::evaluator() const {
   return std::atomic_compare_exchange_strong(&evaluator_, &kept, fresh) ? *fresh : *kept;
 }
 
-Matrix Reference::matrix(const Measures& x) const {
+void Reference::require_comparable(const Measures& x) const {
   require_usable(x, kernel_.embedding.d());
+  const bool averaged = measures_.data()->pool == Pool::sum && x.data()->pool == Pool::mean;
+  for (Index i = 0; averaged && !kernel_.normalize && i < x.size(); ++i) {
+    require_of(
+        i, x.end(i) - x.begin(i) == 1,
+        "it has pool='mean', but the model was trained with pool='sum'; make X with that too");
+  }
+}
+
+Matrix Reference::matrix(const Measures& x) const {
+  require_comparable(x);
   Matrix out(x.size(), measures_.size());
   const Evaluator& columns = evaluator();
   for_each_batch(x, 4096, [&](const Indices& batch) {

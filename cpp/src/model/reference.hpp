@@ -29,6 +29,8 @@ class Reference {
   const Indices& groups() const { return groups_; }
   /// After loading, it is built on first use.
   const Evaluator& evaluator() const;
+  /// Refuses measures that cannot be compared with these.
+  void require_comparable(const Measures& x) const;
   /// K(x, measures).
   Matrix matrix(const Measures& x) const;
 

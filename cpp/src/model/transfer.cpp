@@ -58,7 +58,7 @@ class Trainer {
     const Kernel kernel = make_training_kernel(options.kernel, x_, problem_.sample.weights);
     const Outer linear{Level2::linear, 1};
     rows_ = make_plan(kernel.with_outer(linear), x_, nullptr,
-                      {{linear}, problem_.sample.weights, false, {}});
+                      {{linear}, problem_.sample.weights, false, {}, true});
     rows_.x.groups = groups_.places;
     const std::vector<double> evenly(bags_.size(), 1.0);
     const Outer rbf{Level2::rbf, options.kernel.level2_gamma};

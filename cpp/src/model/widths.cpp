@@ -3,6 +3,7 @@
 #include <map>
 
 #include "gram/nearest.hpp"
+#include "measures/copies.hpp"
 #include "measures/validation.hpp"
 #include "model/reference.hpp"
 
@@ -21,7 +22,7 @@ NeighbourWidths::NeighbourWidths(const Measures& points, const std::vector<doubl
   scaling_ = standardize ? moments.standardizer() : Scaling::identity(points.n_features());
   for (const double variance : moments.variance) varies_.push_back(variance > 0 ? 1 : 0);
   std::map<std::uint64_t, Index> by_content;  // In an order as good as random.
-  const std::vector<std::uint64_t> prints = fingerprints(points, 0);
+  const std::vector<std::uint64_t> prints = fingerprints(number_by_content(points, scaling_), 0);
   for (const Index i : nonzero(weights)) by_content[prints[i]] = i;
   Indices kept;
   for (const auto& [print, i] : by_content) {

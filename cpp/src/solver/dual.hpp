@@ -47,6 +47,7 @@ struct Stopping {
 
 struct Summary {
   double level[2] = {};  // Each group's multiplier: the gradient of its free variables.
+  double gap = 0;        // The largest violation that is left.
   Index iterations = 0;
   bool converged = false;
   double rounding = 0;  // With `relative_to_margin`: the noise in the levels.

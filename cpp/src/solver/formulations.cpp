@@ -172,7 +172,10 @@ Fit fit_one_class(const KernelRows& kernel, const Sample& sample, double nu,
   Dual dual;
   for (Index i = 0; i < sample.size(); ++i) dual.add(sample.rows[i], 0, 0, sample.weights[i]);
   fill(dual, 0, nu * sum(sample.weights));
-  return finish(dual, kernel, stopping);
+  Fit fit = finish(dual, kernel, stopping);
+  // Measures on the boundary count as inside, whichever side the solver left them on.
+  fit.intercept += fit.summary.gap + 1e-12 * std::abs(fit.intercept);
+  return fit;
 }
 
 // There is no intercept and so no constraint on the sum. One more variable, unbounded and with a

@@ -64,6 +64,7 @@ class Solver {
       checkpoint();
       const Gap gap(dual_, active_);
       const double tol = tolerance(gap);
+      summary_.gap = std::max(gap.size(), 0.0);
       summary_.converged = gap.size() <= tol;
       if (summary_.converged || stalled || summary_.iterations >= max_iter_) {
         if (shrunk_.empty()) break;

@@ -1,0 +1,66 @@
+#include "measures/copies.hpp"
+
+#include <unordered_map>
+
+#include "base/parallel.hpp"
+#include "base/random.hpp"
+#include "measures/covariance.hpp"
+
+namespace smm {
+
+std::vector<std::uint64_t> content_hashes(const Measures& x) {
+  const Components& data = *x.data();
+  std::vector<std::uint64_t> hashes(x.size(), 0);
+  parallel_each(x.size(), 1e3, [&](Index i) {
+    for (Index c = x.begin(i); c < x.end(i); ++c) {
+      std::uint64_t hash = mix(0, data.weight_of(c));
+      for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, data.mean_of(c)[k]);
+      for (Index k = 0; k < data.covariance_size(); ++k) hash = mix(hash, data.covariance_of(c)[k]);
+      hashes[i] += hash;
+    }
+  });
+  return hashes;
+}
+
+Indices number_by_appearance(const Measures& x) {
+  const std::vector<std::uint64_t> hashes = content_hashes(x);
+  std::unordered_map<std::uint64_t, Index> seen;
+  Indices numbers(x.size());
+  for (Index i = 0; i < x.size(); ++i)
+    numbers[i] = seen.emplace(hashes[i], length(seen)).first->second;
+  return numbers;
+}
+
+// The order is that of a fixed mixture of the scaled moments.
+Indices number_by_content(const Measures& x, const Scaling& scaling) {
+  const Components& data = *x.data();
+  const Indices appearance = number_by_appearance(x);
+  std::vector<double> mixture(data.n_features);
+  for (Index k = 0; k < data.n_features; ++k) mixture[k] = 1 / (kPi + static_cast<double>(k));
+  std::vector<std::pair<double, Index>> keys;
+  for (Index i = 0; i < x.size(); ++i) {
+    if (appearance[i] < length(keys)) continue;
+    double key = 0;
+    for (Index c = x.begin(i); c < x.end(i); ++c) {
+      for (Index k = 0; k < data.n_features; ++k) {
+        const double z = scaling.apply(k, data.mean_of(c)[k]);
+        const double variance = covariance_entry(data, c, k, k) * square(scaling.inverse_scale[k]);
+        key += data.weight_of(c) * mixture[k] * (z + mixture[k] * (z * z + variance));
+      }
+    }
+    keys.emplace_back(std::isnan(key) ? 0 : key / x.total_weight(i), appearance[i]);
+  }
+  std::sort(keys.begin(), keys.end());
+  Indices ranks(keys.size());
+  for (Index rank = 0; rank < length(keys); ++rank) ranks[keys[rank].second] = rank;
+  return take(ranks, appearance);
+}
+
+std::vector<std::uint64_t> fingerprints(const Indices& numbers, std::uint64_t seed) {
+  std::vector<std::uint64_t> prints(numbers.size());
+  for (Index i = 0; i < length(numbers); ++i)
+    prints[i] = mix(seed, static_cast<double>(numbers[i]));
+  return prints;
+}
+
+}  // namespace smm

@@ -1,0 +1,11 @@
+foreach(name library_test fuzz_model_file)
+  add_executable(${name} ${name}.cpp)
+  smm_configure(${name})
+  target_link_libraries(${name} PRIVATE supportmeasure::supportmeasure)
+endforeach()
+
+foreach(isa baseline avx2 avx512)
+  add_test(NAME library_${isa} COMMAND library_test)
+  set_tests_properties(library_${isa} PROPERTIES ENVIRONMENT SMM_ISA=${isa})
+endforeach()
+add_test(NAME fuzz_model_file COMMAND fuzz_model_file ${PROJECT_SOURCE_DIR}/tests/models/v1 20000)

@@ -1,0 +1,156 @@
+// Seeded fuzzing of the model-file reader: fuzz_model_file FOLDER_OF_MODELS INPUTS [SEED]
+//
+// Inputs are real files with changed entries or bytes and a correct checksum. Each must be refused
+// with std::invalid_argument, or give an object that can be used. No allocation while reading may
+// be out of proportion to the file.
+#include <supportmeasure/supportmeasure.hpp>
+
+#include <atomic>
+#include <filesystem>
+#include <iostream>
+#include <limits>
+#include <set>
+
+#include "base/random.hpp"
+
+namespace {
+
+std::atomic<std::size_t> largest_allocation{0};
+
+void note(std::size_t bytes) {
+  if (bytes > largest_allocation) largest_allocation = bytes;
+}
+
+}  // namespace
+
+// The sanitizer's allocator reports every request here.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/,
+                                        std::size_t bytes) {  // NOLINT
+  note(bytes);
+}
+
+namespace smm {
+namespace {
+
+template <class Values, class T>
+void mutate_values(Values& values, Random& random, std::initializer_list<T> special) {
+  const Index n = length(values);
+  const Index action = n == 0 ? 0 : random.below(8);
+  if (action == 0) return values.resize(random.below(2 * n + 3), special.begin()[0]);
+  if (action == 1) return values.pop_back();
+  T& value = values[random.below(n)];
+  if (action == 2) value = values[random.below(n)];
+  if (action == 3) value = static_cast<T>(random.below(12));
+  if (action > 3) value = special.begin()[random.below(length(special))];
+}
+
+void mutate(Archive& archive, const Archive& other, Random& random) {
+  const auto pick = [&](auto& entries) {
+    return std::next(entries.begin(), random.below(length(entries)));
+  };
+  const auto entry = pick(archive.entries);
+  const Index action = random.below(16);
+  if (action == 0) {
+    archive.entries.erase(entry);
+  } else if (action == 1) {
+    entry->second = pick(other.entries)->second;
+  } else if (action == 2) {
+    const auto donor = pick(other.entries);
+    archive.entries[donor->first] = donor->second;
+  } else if (auto* reals = std::get_if<Array<double>>(&entry->second)) {
+    mutate_values(*reals, random,
+                  {0.0, -1.0, 1.0, 1e-300, 1e99, -1e99, 1e300, HUGE_VAL, std::nan("")});
+  } else if (auto* integers = std::get_if<Indices>(&entry->second)) {
+    mutate_values(*integers, random,
+                  {Index{0}, Index{1}, Index{-1}, Index{1} << 20, Index{1} << 31, Index{1} << 61,
+                   std::numeric_limits<Index>::max(), std::numeric_limits<Index>::min()});
+  } else {
+    mutate_values(std::get<std::string>(entry->second), random, {'\0', '\xff', '{'});
+  }
+}
+
+// Changes a byte and repairs the checksum, by the plain bitwise CRC-32.
+void mutate_byte(std::string& bytes, Random& random) {
+  const std::size_t body = bytes.size() - 4;
+  bytes[random.below(static_cast<Index>(body))] = static_cast<char>(random.below(256));
+  std::uint32_t crc = ~0U;
+  for (std::size_t at = 0; at < body; ++at) {
+    crc ^= static_cast<unsigned char>(bytes[at]);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (0xEDB88320U * (crc & 1));
+  }
+  for (int k = 0; k < 4; ++k) bytes[body + k] = static_cast<char>(~crc >> (8 * k));
+}
+
+// Reads the bytes, and returns what a program would then do with the result.
+std::function<void(const Measures&)> read(const std::string& bytes) {
+  const Archive archive = Archive::from_bytes(bytes);
+  if (archive.entries.count("phases") > 0) {
+    return [map = FeatureMap::from_archive(archive)](const Measures& x) { map.transform(x); };
+  }
+  if (archive.entries.count("mean") > 0) {
+    return [prior = Shrinkage::from_archive(archive)](const Measures& x) { prior.transform(x); };
+  }
+  if (archive.entries.count("min_group_size") > 0) {
+    return [model = TransferModel::from_archive(archive)](const Measures& x) {
+      model.predict(x, Indices(x.size(), 0));
+    };
+  }
+  return [model = Model::from_archive(archive)](const Measures& x) {
+    model.to_archive();
+    if (model.method() != Method::precomputed) {
+      model.predict(x);
+      model.explain(x.subset({0}));
+    } else if (model.solution().n_training < 1000) {
+      model.predictions_from(model.decision_function(Matrix(1, model.solution().n_training, 0.5)));
+    }
+  };
+}
+
+int fuzz(const std::string& folder, Index inputs, std::uint64_t seed) {
+  std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  std::vector<Archive> corpus;
+  for (const auto& path : paths) {
+    if (path.extension() == ".smm") corpus.push_back(Archive::load(path));
+  }
+  require(!corpus.empty(), "there is no model in ", folder);
+  const Measures queries = points(Matrix(12, 2, 0.25));
+  Random random(seed);
+  Index accepted = 0;
+  for (Index input = 0; input < inputs; ++input) {
+    Archive archive = corpus[random.below(length(corpus))];
+    const Index changes = archive.entries.size() > 4 ? random.below(4) : 0;
+    for (Index k = 0; k < changes; ++k)
+      mutate(archive, corpus[random.below(length(corpus))], random);
+    std::string bytes = archive.to_bytes();
+    if (changes == 0) mutate_byte(bytes, random);
+    largest_allocation = 0;
+    std::function<void(const Measures&)> use;
+    try {
+      use = read(bytes);
+    } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a refusal is right.
+    }
+    require(largest_allocation <= 16 * bytes.size() + 65536, "input ", input, " of ", bytes.size(),
+            " bytes allocated ", largest_allocation.load());
+    if (!use) continue;
+    ++accepted;
+    try {
+      use(queries);
+    } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as above.
+    }
+  }
+  std::cout << inputs << " inputs, " << accepted << " read and used\n";
+  return accepted > 0 && accepted < inputs ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace smm
+
+int main(int argc, char** argv) {
+  try {
+    smm::require(argc >= 3, "usage: fuzz_model_file FOLDER_OF_MODELS INPUTS [SEED]");
+    return smm::fuzz(argv[1], std::stoll(argv[2]), argc > 3 ? std::stoull(argv[3]) : 0);
+  } catch (const std::exception& error) {
+    std::cout << error.what() << '\n';
+    return 1;
+  }
+}
