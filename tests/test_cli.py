@@ -234,12 +234,22 @@ def test_a_model_from_python_has_no_columns(run, cells):
     assert "does not record its columns" in run("predict m.smm cells.csv", fails=True)
 
 
+WITHOUT_MODULES = """
+import runpy, sys
+from importlib.machinery import PathFinder
+
+class Finder(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in {} else super().find_spec(name, *rest)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
+runpy.run_module("supportmeasure", run_name="__main__")
+"""
+
+
 def run_without(modules, command):
-    code = (
-        f"import runpy, sys; sys.modules.update(dict.fromkeys({modules}));"
-        "runpy.run_module('supportmeasure', run_name='__main__')"
-    )
-    arguments = [sys.executable, "-c", code, *command.split()]
+    arguments = [sys.executable, "-c", WITHOUT_MODULES.format(modules), *command.split()]
     return subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
 
 

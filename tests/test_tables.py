@@ -91,6 +91,7 @@ SAME = {
     "typographic minus": CLEAN.replace("-", "\u2212"),
     "exponents": CLEAN.replace("1200", "1.2E+03"),
     "row index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+    "dates": HEADER + ",day\n" + BODY.replace("\n", ",01.03.2024\n"),
     "text column": HEADER + ",note\n" + BODY.replace("\n", ',"a, ""b""\nc"\n'),
 }
 

@@ -14,10 +14,12 @@ from .table import Numbers, Table, fold, tidy
 
 MISSING_LABELS = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})
 MISSING_NUMBERS = MISSING_LABELS | {"null", "none"}
+TOTALS = ("total", "totals", "grand total", "sum")
 TRUTH = {"false": 0.0, "true": 1.0}
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _LOOSE = re.compile(r"[-+(<>~]? ?[$€£]?[.,]?\d[\d.,' ]*(e[+-]?\d+)? ?[-)%$€£]?")
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
 # 1,5 and 0,125 can only be decimals, whereas 1,234 may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9]\d{0,2},\d{3}\Z)\d*,\d+(e[+-]?\d+)?")
 _GROUPED = {
@@ -32,7 +34,8 @@ def _canonical(cell: str) -> str:
 
 def looks_numeric(cell: str) -> bool:
     """Whether a person would call this a number, however it is written."""
-    return _LOOSE.fullmatch(_canonical(cell)) is not None
+    text = _canonical(cell)
+    return bool(_LOOSE.fullmatch(text)) and not _DATE.fullmatch(text)
 
 
 class NumberReader:
@@ -106,7 +109,7 @@ class NumberReader:
         text = _canonical(cell)
         if not self._mark_is_given and any(form.fullmatch(text) for form in _GROUPED.values()):
             return (
-                f"{cell!r} is ambiguous; give --decimal , if commas are decimal marks, "
+                f"{cell!r} may have thousands separators; give --decimal , if commas are decimal, "
                 "or --decimal . if points are"
             )
         if self.decimal == "," and _PLAIN.fullmatch(text):
@@ -117,6 +120,8 @@ class NumberReader:
 def read_names(table: Table, name: str, role: str) -> tuple[NDArray[np.int64], list[str]]:
     """A column of ids or classes: each row's code, and the names in order of first appearance."""
     cells = table.columns[name].text().tolist()
+    if role != "label":
+        refuse_totals(table, name, cells)
     numbers: dict[str, int] = {}
     by_cell = {cell: numbers.setdefault(tidy(cell), len(numbers)) for cell in dict.fromkeys(cells)}
     codes = np.fromiter(map(by_cell.__getitem__, cells), np.int64, len(cells))
@@ -126,3 +131,12 @@ def read_names(table: Table, name: str, role: str) -> tuple[NDArray[np.int64], l
             remedy = f", or rename {text!r} if it is a class" if text else ""
             raise ValueError(f"{place}: the {role} is missing; fill it or remove the row{remedy}")
     return codes, list(numbers)
+
+
+def refuse_totals(table: Table, name: str, cells: list[str]) -> None:
+    """A spreadsheet's last row of sums would pass for one more measure."""
+    if fold(cells[-1]).rstrip(":") in TOTALS and cells.count(cells[-1]) == 1:
+        raise ValueError(
+            f"{table.place(-1, name)}: {cells[-1]!r} looks like a row of totals; "
+            "remove it, or rename it if it is data"
+        )

@@ -81,6 +81,7 @@ def choose_layout(table: Table, options: Namespace) -> Choice:
 
     if not roles["bag"] and not roles["id"]:
         candidates = [*left_out.get("text", []), *left_out.get("ids", [])]
+        candidates.sort(key=lambda name: not fold(name).endswith(("id", "name")))
         roles["id"] = next((name for name in candidates if _names_each_row(table, name)), None)
     layout = Layout(
         features,

@@ -14,17 +14,15 @@ from numpy.typing import NDArray
 
 import supportmeasure as smm
 
-from .cells import read_names
+from .cells import read_names, refuse_totals
 from .dataset import Dataset, read_dataset
 from .labels import read_labels
 from .layout import Choice, choose_layout
 from .log_scale import choose_scale, is_heavy_tailed
 from .output import check_destination, counted, listing, print_scores, report
 from .readers import EXTENSIONS, read_table
-from .table import fold
 
 _TABLE_EXTENSIONS = (*EXTENSIONS, ".csv", ".tsv", ".txt", ".gz")
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Training(NamedTuple):
@@ -41,7 +39,8 @@ def read_training_data(options: Namespace) -> Training:
     table = read_table(options, [*filter(None, wanted), *options.features, *options.ignore])
     choice = choose_layout(table, options)
     data = read_dataset(table, choice.layout, choice.numbers, ", or --ignore the column")
-    _refuse_totals(data, choice)
+    for name in choice.left_out.get("text", [])[:1]:
+        refuse_totals(table, name, table.columns[name].text().tolist())
     task, reason, y = read_labels(data, choice, options)
     groups = None
     if choice.group:
@@ -96,17 +95,6 @@ def _check(options: Namespace) -> None:
             raise ValueError(f"--model {options.model} is not a regular file")
         if options.model.suffix.lower() in _TABLE_EXTENSIONS and options.model.exists():
             raise ValueError(f"--model {options.model} would overwrite a table; name a .smm file")
-
-
-def _refuse_totals(data: Dataset, choice: Choice) -> None:
-    """A spreadsheet's last row of sums would pass for one more measure."""
-    for name in (*filter(None, [data.layout.bag]), *choice.left_out.get("text", [])[:1]):
-        cells = data.table.columns[name].text()
-        if fold(cells[-1]).rstrip(":") in _TOTALS and (cells == cells[-1]).sum() == 1:
-            raise ValueError(
-                f"{data.table.place(-1, name)}: {cells[-1]!r} looks like a row of totals; "
-                "remove it, or rename it if it is data"
-            )
 
 
 def _prepare_features(data: Dataset, options: Namespace) -> None:
