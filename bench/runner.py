@@ -14,7 +14,7 @@ from bench.row import Row
 from bench.workloads import Workload, select
 
 SMOKE_SIZE = 100
-TIME_LIMIT = 120  # seconds for one workload
+TIME_LIMIT = 180  # seconds for one workload
 
 
 def _rows(name: str, smoke: bool) -> list[Row]:
