@@ -88,10 +88,14 @@ def quadrature(p, order):
 
 def level1(P, Q=None, *, normalize=False, pair=embedding_kernel, **kernel):
     """The embedding Gram, with K(p, p) as a column and K(q, q) as a row."""
-    Q = P if Q is None else Q
-    K = np.array([[pair(p, q, **kernel) for q in Q] for p in P])
-    left = np.array([[pair(p, p, **kernel)] for p in P])
-    right = np.array([[pair(q, q, **kernel) for q in Q]])
+    if Q is None:
+        lower = [[pair(p, q, **kernel) for q in P[: i + 1]] for i, p in enumerate(P)]
+        K = np.array([[lower[max(i, j)][min(i, j)] for j in range(len(P))] for i in range(len(P))])
+        left, right = K.diagonal()[:, None], K.diagonal()[None]
+    else:
+        K = np.array([[pair(p, q, **kernel) for q in Q] for p in P])
+        left = np.array([[pair(p, p, **kernel)] for p in P])
+        right = np.array([[pair(q, q, **kernel) for q in Q]])
     if normalize:
         return K / np.sqrt(left * right), np.ones_like(left), np.ones_like(right)
     return K, left, right

@@ -8,7 +8,15 @@ import supportmeasure as smm
 from isolation import run_python
 
 INFO = smm.build_info()
-VECTORISED = ["test_kernels.py", "test_tiles.py", "test_machines.py"]
+VECTORISED = [
+    "test_kernels.py",
+    "test_tiles.py",
+    "test_machines.py::test_equals_libsvm_on_the_gram",
+    "test_machines.py::test_small_cache_equals_dense_gram",
+    "test_numerics.py::test_gram_stays_within_kernel_tol",
+    "test_numerics.py::test_gaussians_far_apart_and_of_any_width",
+    "test_reproducibility.py::test_every_kind_in_any_batch",
+]
 
 
 def test_build_info():

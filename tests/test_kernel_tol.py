@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from supportmeasure._kernels import gram_with_method
 
 import reference
 import supportmeasure as smm
 from makers import KINDS, make, output, random_bags
+from supportmeasure._kernels import gram_with_method
 
 ON_TOP = [
     {},
@@ -140,3 +140,11 @@ def test_search_on_large_bags(large_bags):
     )
     scores = [search.cv_results_["mean_test_score"] for search in (fast, exact)]
     assert_allclose(*scores, atol=1e-3)
+
+
+@pytest.mark.parametrize("kernel_tol", [1e-5, 1e-4, 1e-3])
+def test_default_fit_on_large_similar_bags_takes_low_rank(kernel_tol, rng):
+    """Similar bags make level2_gamma large, and so the allowed error small."""
+    y = np.arange(100) % 2
+    X = rng.normal(size=(100, 3000, 3)) * (1 + 0.1 * y)[:, None, None]
+    assert smm.SMM(kernel_tol=kernel_tol).fit(X, y).kernel_method_ == "low-rank"

@@ -39,7 +39,7 @@ def test_no_job_holds_a_matrix_of_all_pairs():
 
 
 def measure_leak():
-    X, y = spread_bags(np.random.default_rng(0), n=12, size=30)
+    X, y = spread_bags(np.random.default_rng(0), n=12, size=10)
     X, resident = smm.bags(X), []
     for repeats in 200, 2000:
         for _ in range(repeats):

@@ -137,6 +137,7 @@ def test_every_cut_and_changed_byte_is_detected(model, path):
     cut = [whole[:i] for i in range(len(whole))]
     changed = [whole[:i] + bytes([whole[i] ^ 1 << i % 8]) + whole[i + 1 :] for i in range(len(cut))]
     for damaged in [*cut, *changed, whole + b"\0", pickle.dumps(model)]:
+        path.unlink()  # rewriting in place would make the file system flush each time
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match=r"damaged|cut|checksum|version|newer|not a"):
             smm.load(path)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -15,7 +16,7 @@ from bench.quality.report import Table
 
 PAIRS = [(1, 8), (3, 4), (3, 8), (6, 9)]
 SIDE = 16
-METHODS = ["SMM", "SVM on originals", "SVM on all copies"]
+METHODS = ["SMM", "linear SMM", "SVM on originals", "SVM on all copies"]
 
 
 def distort(images: np.ndarray, kind: str, copies: int, rng: np.random.Generator) -> np.ndarray:
@@ -46,8 +47,8 @@ def compare(images: np.ndarray, y: np.ndarray, bags: np.ndarray, n_train: int) -
     train, test = slice(n_train), slice(n_train, None)
     _, copies, pixels = bags.shape
 
-    def on_measures() -> np.ndarray:
-        model = smm.SMM(standardize=False).fit(bags[train], y[train])
+    def on_measures(level2: str) -> np.ndarray:
+        model = smm.SMM(level2=level2, standardize=False, n_jobs=1).fit(bags[train], y[train])
         return model.decision_function(bags[test])
 
     def on_originals() -> np.ndarray:
@@ -58,11 +59,12 @@ def compare(images: np.ndarray, y: np.ndarray, bags: np.ndarray, n_train: int) -
         votes = model.decision_function(bags[test].reshape(-1, pixels))
         return votes.reshape(-1, copies).mean(axis=1)
 
+    smms = [partial(on_measures, level2) for level2 in ("rbf", "linear")]
     scores = {}
-    for name, method in zip(METHODS, [on_measures, on_originals, on_copies], strict=True):
-        start = time.perf_counter()
+    for name, method in zip(METHODS, [*smms, on_originals, on_copies], strict=True):
+        start = time.thread_time()
         decisions = method()
-        scores[f"{name}, ms"] = 1000 * (time.perf_counter() - start)
+        scores[f"{name}, ms"] = 1000 * (time.thread_time() - start)
         scores[f"{name}, %"] = 100 * np.mean((decisions > 0) == y[test])
     return scores
 
@@ -98,9 +100,10 @@ def run(smoke: bool) -> Iterator[Table]:
         "USPS with transformed copies: mean of four digit pairs",
         f"{n_train} training images, and {n_test} test images that are each transformed once at "
         "random. Copies are scaled by exp(0.2 N(0, 1)) along each axis, shifted by N(0, 1.5²) "
-        "pixels or rotated by N(0, 30²) degrees. The SMM and the SVM on copies both see a test "
-        "image as its copies; that SVM averages its decisions. All have C = 10 and the default "
-        "gamma on raw pixels. Times are one run of training and prediction; SVC uses one thread.",
+        "pixels or rotated by N(0, 30²) degrees. The SMMs and the SVM on copies see a test "
+        "image as its copies; that SVM averages its decisions. All have the default gamma on raw "
+        "pixels; the SVMs have C = 10, the SMMs their default. Times are the CPU time of one run "
+        "of training and prediction, on one thread.",
         rows(["transformation", "copies"]),
     )
     yield Table("Each pair", "The same runs.", rows(["digits", "transformation", "copies"]))

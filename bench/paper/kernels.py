@@ -36,10 +36,12 @@ def make_gaussians(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.nda
 
 def search(embedding: dict[str, Any], level2: str, X: Any, y: np.ndarray) -> smm.SearchCV:
     """Return a search over C and the RBF widths, around the values of "scale"."""
-    model = smm.SMM(level2=level2, max_iter=100_000, **embedding).fit(X, y)
+    model = smm.SMM(level2=level2, **embedding).fit(X, y)
     grid = {"C": model.C_ * np.array([0.01, 0.1, 1, 10])}
     if embedding["kernel"] in ("rbf", "laplacian"):
         grid["gamma"] = model.gamma_ * np.array([0.25, 1, 4])
+    if level2 == "rbf":
+        grid["level2_gamma"] = model.level2_gamma_ * np.array([0.01, 0.1, 1])
     return smm.SearchCV(model, grid, cv=3)
 
 
@@ -77,7 +79,7 @@ def run(smoke: bool) -> Iterator[Table]:
         "Means are N(0, I/4), shifted by 0.15 in every feature for class 1. Covariances are "
         "Wishart with 20 degrees of freedom around I, with correlations of 0.1 for class 1. "
         f"{draws} draws of {n} training and {2 * n} test Gaussians, ± the standard error over "
-        "draws. C, and gamma of the RBF and Laplacian embeddings, are chosen in 3 inner folds.",
+        "draws. C and the gamma of each RBF or Laplacian kernel are chosen in 3 inner folds.",
         [{"embedding": name, **summarise(scores)} for name, scores in trials.items()],
     )
     yield Table("Baselines", "The same draws, with C and gamma tuned.", [summarise(baselines)])

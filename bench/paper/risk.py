@@ -16,7 +16,7 @@ def hinge(margins: np.ndarray) -> np.ndarray:
 
 def run(smoke: bool) -> Iterator[Table]:
     """The risk deviation by Monte Carlo, beside risk_deviation_bound."""
-    n, n_draws = (20, 100) if smoke else (200, 5000)
+    n, n_draws = (20, 100) if smoke else (200, 2000)
     centres, labels = make_moons(n, noise=0.2, random_state=0)
     signs = 2 * labels - 1
     noise = np.random.default_rng(0).normal(size=(n, n_draws, 2))

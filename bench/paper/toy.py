@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 import supportmeasure as smm
@@ -58,7 +59,8 @@ def run(smoke: bool) -> Iterator[Table]:
     for ax, (name, (X, labels, cost)) in zip(panels, cases.items(), strict=True):
         model = smm.SMM(C=cost, gamma=GAMMA, level2="linear", standardize=False).fit(X, labels)
         ax.set(title=name, xlim=(-5, 5.5), ylim=(-3.5, 4.5), aspect="equal")
-        smm.plot.decision(model, X, labels, ax=ax)
+        with rc_context({"legend.loc": "lower right"}):
+            smm.plot.decision(model, X, labels, ax=ax)
         accuracy = 100 * model.score(fresh, y.repeat(n_fresh))
         rows.append(
             {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
@@ -36,7 +36,7 @@ def scaled_svr(C: float = 1.0) -> TransformedTargetRegressor:
 def tuned_svc(n_features: int, widths: Sequence[float] = (0.25, 1, 4)) -> GridSearchCV:
     """Return `scaled_svc` with C and gamma (`widths` / d) chosen by 3-fold cross-validation."""
     grid = {"svc__C": [1, 10, 100], "svc__gamma": [width / n_features for width in widths]}
-    return GridSearchCV(scaled_svc(), grid, cv=3)
+    return GridSearchCV(scaled_svc(), grid, cv=StratifiedKFold(3, shuffle=True, random_state=0))
 
 
 def error_percent(model: Any, X: Any, y: np.ndarray, train: Any, test: Any) -> float:

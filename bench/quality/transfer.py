@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold
 
 import supportmeasure as smm
@@ -29,6 +30,8 @@ def compare(
         }
         for name, values in {"scikit-learn, pooled": X, "on centred groups": centred}.items():
             predicted[name] = svm().fit(values[train], y[train]).predict(values[test])
+        constant = DummyClassifier() if classify else DummyRegressor(strategy="median")
+        predicted["constant"] = constant.fit(X[train], y[train]).predict(X[test])
         guesses = pd.DataFrame(predicted)
         loss = 100 * guesses.ne(y[test], axis=0) if classify else guesses.sub(y[test], axis=0).abs()
         losses.append(loss.groupby(groups[test]).mean())
@@ -60,8 +63,8 @@ def run(smoke: bool) -> Iterator[Table]:
     folds, n_groups, size = (2, 10, 20) if smoke else (4, 60, 80)
     protocol = (
         f"{folds} folds by group, ± the standard error over held-out groups. Pooling is the same "
-        "estimator with level2_gamma=0, and the difference is paired. The last two columns are a "
-        "standardised SVC or SVR, on the raw features and with each group's mean subtracted."
+        "estimator with level2_gamma=0, and the difference is paired. Then come a standardised "
+        "SVC or SVR, on the raw features and with each group's mean subtracted, and a constant."
     )
     synthetic = shifted_environments(n_groups, size)
     yield Table(

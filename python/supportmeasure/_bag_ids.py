@@ -65,8 +65,8 @@ def first_rows(codes: Indices) -> Indices:
     return np.searchsorted(highest_so_far, np.arange(highest_so_far[-1] + 1))
 
 
-def first_clash(values: NDArray[Any], codes: Indices, first: Indices) -> list[int]:
+def first_clash(values: NDArray[Any] | nw.Series[Any], codes: Indices, first: Indices) -> list[int]:
     """Two rows of one bag whose values differ; empty if every bag has one value."""
-    differs = values != values[first][codes]
+    differs = np.asarray(values != values[first][codes], dtype=bool)
     row = int(differs.argmax())
     return [int(first[codes[row]]), row] if differs[row] else []

@@ -182,8 +182,7 @@ def _group(
     codes = number_by_appearance(ids)
     first = first_rows(codes)
     if labels is not None:
-        values = labels.to_numpy() if labels.dtype.is_numeric() else number_by_appearance(labels)
-        if clash := first_clash(values, codes, first):
+        if clash := first_clash(_comparable(labels), codes, first):
             one, other = labels[clash].to_list()
             rows = clash if starts is None else starts[clash]
             raise ValueError(
@@ -193,6 +192,13 @@ def _group(
     if starts is not None:
         codes = np.repeat(codes, np.diff(starts, append=n_rows))
     return codes, ids[first].to_numpy(), None if labels is None else labels[first].to_numpy()
+
+
+def _comparable(labels: nw.Series[Any]) -> NDArray[Any] | nw.Series[Any]:
+    """The form of the labels that is quickest to gather and compare."""
+    if labels.dtype.is_numeric():
+        return labels.to_numpy()
+    return number_by_appearance(labels) if labels.implementation.is_pandas_like() else labels
 
 
 def _explain_bad_cell(

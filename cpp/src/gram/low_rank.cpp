@@ -99,7 +99,13 @@ class Builder {
 
   bool is_hopeless(double rank_needed, double spent) const {
     const auto largest = static_cast<double>(costs_.largest_rank);
-    return rank_needed > (spent > costs_.exact / 200 ? 1 : 50) * largest;
+    return spent > costs_.exact / 1000 && rank_needed > (spent > costs_.exact / 100 ? 1 : 20) * largest;
+  }
+
+  // Returns the mean residual of a point beforehand.
+  double grow_at_random(const Indices& measures, Index step) {
+    const Indices drawn = draw_components(side_, measures, kCandidatesPerLandmark * step + 8, random_);
+    return expansion_.grow(gather_components(*side_.data, drawn), step, &random_);
   }
 
   // At best, a measure's residual is its points' divided by their number.
@@ -113,10 +119,9 @@ class Builder {
       const Index rank = expansion_.rank();
       const Index step = next_step(rank < 64 ? 1 : 2);
       if (step <= 0) return false;
-      const Indices drawn = draw_components(side_, all, kCandidatesPerLandmark * step, random_);
-      const double residual =
-          expansion_.grow(gather_components(*side_.data, drawn), step, &random_);
+      const double residual = grow_at_random(all, step);
       const double excess = 2 * residual * mean_inverse_size / goal_.tol;
+      TRACE("points r=%ld excess=%g largest=%ld", rank, excess, costs_.largest_rank);
       if (excess <= 4 || expansion_.rank() == rank) return true;
       if (is_hopeless(trend.rank_needed(rank, excess), costs_.landmarks(expansion_.rank()))) {
         return false;
@@ -157,7 +162,7 @@ class Builder {
   // The points of the worst pieces that have the fewest landmarks near them.
   Indices loneliest(const Projection& projection, const Indices& worst, Index count) const {
     Indices components;
-    for (Index k = 0; k < length(worst) && length(components) < 400 * count; ++k) {
+    for (Index k = 0; k < length(worst) && length(components) < 100 * count; ++k) {
       const Span& piece = projection.worst_piece(worst[k]);
       for (Index c = piece.begin; c < piece.begin + piece.size; ++c) components.push_back(c);
     }
@@ -192,18 +197,18 @@ class Builder {
         left += static_cast<double>(side_.spans[measures[i]].size) / share;
 
       const Index rank = expansion_.rank();
-      const Index step = next_step(median > 1 ? 3 : 8);
+      const Index step = next_step(median > 1 ? 2 : 8);
+      TRACE("cover n=%ld r=%ld median=%g worst=%g failing=%ld allowed=%g", length(measures), rank, median, worst.empty()?0:excess[worst[0]], length(worst), allowed_);
       const double exact_rest = costs_.exactly(left);
       if (exact_rest <= costs_.total(rank + step) - costs_.total(rank)) return projection;
       stage_.reach(share * std::min(0.9, 0.9 / std::sqrt(median)));
       const double spent = costs_.landmarks(rank) + share * costs_.total(rank);
       if (step > 0 && !is_hopeless(trend.rank_needed(rank, median), spent)) {
-        Indices drawn = loneliest(projection, worst, step);
-        for (const Index c : draw_components(side_, take(measures, worst),
-                                             (kCandidatesPerLandmark - 1) * step, random_)) {
-          drawn.push_back(c);
-        }
-        expansion_.grow(gather_components(*side_.data, drawn), step, nullptr);
+        // The bulk of the failing measures calls for landmarks, and so do their stray points.
+        const Index strays = std::max<Index>(step * (median > 1 ? TUNE("STRAY", 0.25) : TUNE("STRAY2", 0.6)), 1);
+        const Indices lonely = loneliest(projection, worst, kCandidatesPerLandmark * strays);
+        grow_at_random(take(measures, worst), step - strays);
+        expansion_.grow(gather_components(*side_.data, lonely), strays, TUNE("RP", 1) ? &random_ : nullptr);
         if (expansion_.rank() > rank) continue;
       }
       if (exact_rest < costs_.exact / 2) return projection;
