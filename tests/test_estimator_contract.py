@@ -119,11 +119,10 @@ def test_support_measures_are_the_callers(kind, rng):
 def test_pooling_cannot_change_in_silence(estimator, rng):
     bags, y = spread_bags(rng)
     summed = smm.bags(bags, pool="sum")
-    on_sums, on_means = (getattr(estimator().fit(X, y), METHODS[estimator]) for X in (summed, bags))
+    on_sums = getattr(estimator().fit(summed, y), METHODS[estimator])
     assert_array_equal(on_sums(bags), on_sums(summed))
-    for method, X in (on_sums, smm.bags(bags)), (on_means, summed):
-        with pytest.raises(ValueError, match="pool"):
-            method(X)
+    with pytest.raises(ValueError, match="pool"):
+        on_sums(smm.bags(bags))
 
 
 @pytest.mark.parametrize("columns", [["c", "c", "a"], ["c", 0, "a"]])

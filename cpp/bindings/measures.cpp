@@ -98,6 +98,9 @@ void bind_measures(py::module_& module) {
       .def("means", [](const Measures& self) { return to_numpy(self.means()); });
 
   module.def("bags", from_bags);
+  module.def("histograms", [](const Doubles& counts, const Doubles& support) {
+    return histograms(view(counts), view(support));
+  });
   module.def("from_columns", from_columns);
   module.def("concatenate", concatenate);
 }

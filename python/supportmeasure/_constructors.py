@@ -123,10 +123,11 @@ def histograms(counts: Any, support: ArrayLike) -> Measures:
         Each row is rescaled to sum to 1.
     support : array-like of shape (m, d)
     """
-    from scipy.sparse import csr_array
-
     locations = as_matrix(support, "support")
-    table = csr_array(counts if is_sparse(counts) else as_matrix(counts, "counts"), copy=True)
+    if not is_sparse(counts):
+        core = _core.histograms(as_matrix(counts, "counts"), locations)
+        return Measures(core, column_names(support))
+    table = counts.tocsr(copy=True)
     if table.shape[1:] != (len(locations),):
         raise ValueError(
             f"counts has shape {table.shape}, but support has {len(locations)} rows; "

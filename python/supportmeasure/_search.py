@@ -91,7 +91,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
         grid = None if self.param_grid is None else list(ParameterGrid(self.param_grid))
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         folds = list(splitter.split(X, y, groups))
-        if shares_grams(self.estimator, grid):
+        if shares_grams(self.estimator, grid, fit_params):
             trials = Trials(self.estimator, X, y, folds, self.scoring, fit_params)
             results = trials.run(grid, self.return_train_score, self.n_jobs, self.verbose)
             self.scorer_ = trials.scorer

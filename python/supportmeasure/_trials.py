@@ -15,7 +15,7 @@ from sklearn.metrics import check_scoring
 
 from . import _core
 from ._arrays import Floats
-from ._classifiers import with_widths
+from ._classifiers import FlexSVM, with_widths
 from ._labels import as_column, as_weights
 from ._machine import Machine
 from ._measures import as_measures
@@ -25,9 +25,12 @@ Params = dict[str, Any]
 
 # Each has 1 in the middle, so the middle candidate of their product is the estimator itself.
 _FACTORS = {"gamma": (0.25, 1, 4), "level2_gamma": (0.25, 1, 4), "C": (0.1, 1, 10)}
+_WIDTHS = ("std", "var", "cov")
 
 
-def shares_grams(estimator: Any, grid: list[Params] | None) -> bool:
+def shares_grams(estimator: Any, grid: list[Params] | None, fit_params: Params) -> bool:
+    if isinstance(estimator, FlexSVM) and grid and not fit_params.keys() & _WIDTHS:
+        return False  # its widths, and so its Gram, depend on the fold
     kernels = [getattr(estimator, "kernel", None), *(params.get("kernel") for params in grid or [])]
     return isinstance(estimator, Machine) and "precomputed" not in kernels
 
@@ -40,7 +43,7 @@ class Trials:
         self.estimator = estimator
         self.measures = self.queries = as_measures(X)
         # Widths given to fit are for training; predictions are on the plain points.
-        if widths := {name: more.pop(name) for name in ("std", "var", "cov") if name in more}:
+        if widths := {name: more.pop(name) for name in _WIDTHS if name in more}:
             self.measures = as_measures(with_widths(X, **widths))
         self.y = None if y is None else as_column(y, "y")
         self.weights = as_weights(more.pop("sample_weight", None), len(self.measures))

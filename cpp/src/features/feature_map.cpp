@@ -40,7 +40,7 @@ std::shared_ptr<const Expansion> nystroem(const Embedding& embedding, const Meas
     const Index step = std::min<Index>(rank - before, everything.empty() ? 256 : rank);
     const Indices drawn =
         everything.empty() ? draw_components(side, all, 3 * step + 64, random) : everything;
-    expansion.grow(gather_components(*x.data(), drawn), step, &random);
+    expansion.grow(gather_components(*x.data(), drawn), step, random);
   }
   return expansion.rank() > 0 ? std::make_shared<const Expansion>(std::move(expansion)) : nullptr;
 }
@@ -125,6 +125,7 @@ Matrix FeatureMap::transform(const Measures& x, const Runtime& runtime) const {
   if (state_->reference) return state_->reference->matrix(x);
   const Kernel& kernel = state_->kernel;
   require_usable(x, kernel.embedding.d());
+  if (!kernel.normalize) require_pooled_alike(x, state_->pool);
   Matrix out(x.size(), state_->n_components);
   Embedding wave = kernel.embedding;
   wave.form = Form::wave;

@@ -9,6 +9,7 @@
 #include "measures/moments.hpp"
 #include "measures/validation.hpp"
 #include "model/fields.hpp"
+#include "simd/simd.hpp"
 
 namespace smm {
 namespace {
@@ -20,15 +21,19 @@ using Eigen::VectorXd;
 class Update {
  public:
   Update(const VectorXd& mean, const MatrixXd& covariance)
-      : mean_(mean),
+      : precision(covariance),
+        pull(mean),
+        mean_(mean),
         prior_(covariance),
         d_(mean.size()),
-        noise(d_, d_),
-        precision(d_, d_),
-        value(d_),
-        pull(d_),
-        known(d_),
-        total_(d_, d_) {}
+        noise_(d_, d_),
+        gain_(d_, d_),
+        value_(d_),
+        gap_(d_),
+        known_(d_),
+        work_(d_ + 1, 2 * round_up(d_, 8)),
+        rows_(d_),
+        factors_(d_) {}
 
   /// With `typical`, a value counts as unknown if it is so far out that the robust moments must
   /// have clipped it.
@@ -36,28 +41,32 @@ class Update {
     const double reach = 100 + 4 * static_cast<double>(x.size());
     const Index c = x.begin(i);
     for (Index a = 0; a < d_; ++a) {
-      value[a] = x.data()->mean_of(c)[a];
-      for (Index b = 0; b < d_; ++b) noise(b, a) = covariance_entry(*x.data(), c, a, b);
-      const bool wild = typical != nullptr && square(value[a] - typical->mean[a]) >
-                                                  reach * (typical->variance[a] + noise(a, a));
-      known[a] = std::isnan(value[a]) || wild || prior_(a, a) + noise(a, a) < 1e-290 ? 0 : 1;
-      pull[a] = known[a] != 0 ? value[a] - mean_[a] : 0;
+      value_[a] = x.data()->mean_of(c)[a];
+      for (Index b = 0; b < d_; ++b) noise_(b, a) = covariance_entry(*x.data(), c, a, b);
+      const bool wild = typical != nullptr && square(value_[a] - typical->mean[a]) >
+                                                  reach * (typical->variance[a] + noise_(a, a));
+      known_[a] = std::isnan(value_[a]) || wild || prior_(a, a) + noise_(a, a) < 1e-290 ? 0 : 1;
+      gap_[a] = known_[a] != 0 ? value_[a] - mean_[a] : 0;
     }
-    total_.noalias() = known.asDiagonal() * (prior_ + noise) * known.asDiagonal();
-    // The ridge lets exact, collinear features through.
-    total_.diagonal().array() = total_.diagonal().array() * (1 + 1e-10) + (1 - known.array());
     invert();
-    pull = precision * pull;
+    pull.noalias() = precision * gap_;
   }
 
-  void posterior(double* mean, MatrixXd& covariance) const {
-    const MatrixXd gain = prior_ * precision;
-    covariance.noalias() = gain * noise;
+  void posterior(double* mean, MatrixXd& covariance) {
+    gain_.noalias() = prior_ * precision;
     // For a known feature both forms are equal. The one in the smaller variance does not cancel.
     for (Index a = 0; a < d_; ++a) {
-      const bool sharp = !std::isnan(value[a]) && noise(a, a) <= prior_(a, a);
-      mean[a] = sharp ? value[a] - noise.col(a).dot(pull) : mean_[a] + prior_.col(a).dot(pull);
-      if (!sharp) covariance.col(a) = prior_.col(a) - gain * prior_.col(a);
+      if (!std::isnan(value_[a]) && noise_(a, a) <= prior_(a, a)) {
+        mean[a] = value_[a] - noise_.col(a).dot(pull);
+        covariance.col(a).setZero();
+        for (Index b = 0; b < d_; ++b) {
+          if (noise_(b, a) != 0) covariance.col(a) += gain_.col(b) * noise_(b, a);
+        }
+      } else {
+        mean[a] = mean_[a] + prior_.col(a).dot(pull);
+        covariance.col(a) = prior_.col(a);
+        covariance.col(a).noalias() -= gain_ * prior_.col(a);
+      }
     }
     for (Index a = 0; a < d_; ++a) {
       covariance(a, a) = std::max(covariance(a, a), 0.0);
@@ -70,27 +79,51 @@ class Update {
     }
   }
 
+  MatrixXd precision;  // T^-1
+  VectorXd pull;       // r
+
  private:
+  // Elimination turns the rows [T | I] into [L' | W], with W = L^-1. Then T^-1 = W'W.
+  void invert() {
+    const auto add_rows = simd::table().add_rows;
+    const Index width = round_up(d_, 8);
+    std::fill(work_.values.begin(), work_.values.end(), 0.0);
+    for (Index k = 0; k < d_; ++k) {
+      if (known_[k] == 0) continue;
+      double* const row = work_.row(k);
+      for (Index b = k; b < d_; ++b) row[b] = known_[b] * (prior_(b, k) + noise_(b, k));
+      row[k] *= 1 + 1e-10;  // The ridge lets exact, collinear features through.
+      row[width + k] = 1;
+      const Index first = k - k % 8;
+      for (Index i = 0; i < k; ++i) {
+        rows_[i] = work_.row(i) + first;
+        factors_[i] = -work_(i, k);
+      }
+      add_rows(rows_.data(), factors_.data(), k, width + 8, row + first);
+      require(row[k] > 0, "the prior's covariance is not positive semidefinite");
+      Eigen::Map<VectorXd>(row + first, width + 8) *= 1 / std::sqrt(row[k]);
+    }
+    for (Index k = 0; k < d_; ++k) rows_[k] = work_.row(k) + width;
+    double* const sum = work_.row(d_);
+    for (Index a = 0; a < d_; ++a) {
+      for (Index k = a; k < d_; ++k) factors_[k] = rows_[k][a];
+      std::fill_n(sum, width, 0.0);
+      add_rows(&rows_[a], &factors_[a], d_ - a, round_up(a + 1, 8), sum);
+      for (Index b = 0; b <= a; ++b) precision(a, b) = precision(b, a) = sum[b];
+    }
+  }
+
   const VectorXd& mean_;
   const MatrixXd& prior_;
   Index d_;
-
- public:
-  MatrixXd noise;
-  MatrixXd precision;  // T^-1
-  VectorXd value;
-  VectorXd pull;  // r
-  VectorXd known;
-
- private:
-  void invert() {
-    precision = known.asDiagonal();
-    const Eigen::LLT<Eigen::Ref<MatrixXd>> factor(total_);
-    require(factor.info() == Eigen::Success, "the prior's covariance is not positive semidefinite");
-    factor.solveInPlace(precision);
-  }
-
-  MatrixXd total_;
+  MatrixXd noise_;
+  MatrixXd gain_;
+  VectorXd value_;
+  VectorXd gap_;
+  VectorXd known_;
+  Matrix work_;
+  std::vector<const double*> rows_;
+  std::vector<double> factors_;
 };
 
 void require_single_gaussians(const Measures& x) {

@@ -65,7 +65,7 @@ double self_kernel(const Embedding& embedding, const Side& side, Index i, const 
     return sum_triangle(direct, side, span, space);
   }
   const Side alone{side.data, {span}};
-  const Frame frame(embedding, alone, 5);
+  const Frame frame(embedding, alone, 9);
   const Packer packer(embedding, frame, choose_layout(embedding, frame, kNearlyExact, side, span));
   return sum_triangle(packer, side, span, space);
 }

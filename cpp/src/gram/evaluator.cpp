@@ -105,6 +105,7 @@ Matrix Evaluator::matrix(const Embedded& rows) const {
 
 template <class T>
 void Evaluator::fill_symmetric(T* out, Index stride) const {
+  constexpr Index kAhead = 8;
   evaluate(embedded_, Sweep::upper, [&](const TileValues& tile) {
     const Index end = tile.first + tile.n_columns;
     for (Index r = 0; r < tile.n_rows; ++r) {
@@ -116,6 +117,10 @@ void Evaluator::fill_symmetric(T* out, Index stride) const {
       while (above < tile.n_rows && tile.rows[above] < j) ++above;
       const double* column = tile.values + j - tile.first;
       T* const mirror = out + j * stride;
+      // The mirror's rows lie too far apart for the processor to foresee them.
+      for (Index r = 0; j + kAhead < end && r < above; r += Index{64 / sizeof(T)}) {
+        __builtin_prefetch(mirror + kAhead * stride + tile.rows[r], 1);
+      }
       for (Index r = 0; r < above; ++r)
         mirror[tile.rows[r]] = static_cast<T>(column[r * tile.stride]);
     }

@@ -35,11 +35,10 @@ Matrix residual_gram(const Embedding& embedding, const Side& candidates, const M
 }
 
 // -1 if nothing worth adding is left.
-Index choose_pivot(const std::vector<double>& residuals, Random* random) {
+Index choose_pivot(const std::vector<double>& residuals, Random& random) {
   const Index worst = std::max_element(residuals.begin(), residuals.end()) - residuals.begin();
   if (!(residuals[worst] > 2 * kRidge)) return -1;
-  if (random == nullptr) return worst;
-  double target = random->uniform() * sum(residuals);
+  double target = random.uniform() * sum(residuals);
   for (Index i = 0; i < length(residuals); ++i) {
     target -= residuals[i];
     if (target < 0) return residuals[i] > 2 * kRidge ? i : worst;
@@ -60,14 +59,16 @@ void Expansion::set_landmarks(Measures landmarks) {
   columns_ = std::make_shared<const Columns>(embedding_, side_, kNearlyExact);
 }
 
-double Expansion::grow(const Measures& candidates, Index most, Random* random) {
+double Expansion::grow(const Measures& candidates, Index most, Random& random) {
   const Side side = unit_side(embedding_, candidates);
   const Index n = side.size();
   const Matrix known = features(side);
   Matrix gram = residual_gram(embedding_, side, known);
   std::vector<double> residuals(n);
   for (Index i = 0; i < n; ++i) residuals[i] = std::max(gram(i, i), 0.0);
-  const double mean_residual = sum(residuals) / static_cast<double>(n);
+  std::vector<double> bulk = residuals;
+  std::sort(bulk.begin(), bulk.end());
+  bulk.resize(n - n / 10);
 
   // A pivot's row of the Gram becomes its column of the factor.
   Indices pivots;
@@ -97,7 +98,7 @@ double Expansion::grow(const Measures& candidates, Index most, Random* random) {
     const Measures added = candidates.subset(pivots);
     set_landmarks(rank() == 0 ? concatenate({added}) : concatenate({landmarks_, added}));
   }
-  return mean_residual;
+  return sum(bulk) / static_cast<double>(bulk.size());
 }
 
 Matrix Expansion::kernel(const Side& rows, Index first) const {

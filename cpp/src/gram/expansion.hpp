@@ -20,9 +20,9 @@ class Expansion {
   const Array<double>& triangle() const { return triangle_; }
   const Side& side() const { return side_; }
 
-  /// Adds up to `most` of the candidates by pivoted Cholesky: at random in proportion to their
-  /// residuals, or, without `random`, the worst first. Returns their mean residual beforehand.
-  double grow(const Measures& candidates, Index most, Random* random);
+  /// Adds up to `most` of the candidates by Cholesky, with pivots drawn in proportion to their
+  /// residuals. Returns their mean residual beforehand, without the worst tenth.
+  double grow(const Measures& candidates, Index most, Random& random);
 
   /// K(rows, landmarks from `first` on).
   Matrix kernel(const Side& rows, Index first = 0) const;

@@ -99,13 +99,15 @@ class Builder {
 
   bool is_hopeless(double rank_needed, double spent) const {
     const auto largest = static_cast<double>(costs_.largest_rank);
-    return spent > costs_.exact / 1000 && rank_needed > (spent > costs_.exact / 100 ? 1 : 20) * largest;
+    return spent > costs_.exact / 1000 &&
+           rank_needed > (spent > costs_.exact / 100 ? 1 : 20) * largest;
   }
 
-  // Returns the mean residual of a point beforehand.
+  // Returns the residual of an ordinary point beforehand.
   double grow_at_random(const Indices& measures, Index step) {
-    const Indices drawn = draw_components(side_, measures, kCandidatesPerLandmark * step + 8, random_);
-    return expansion_.grow(gather_components(*side_.data, drawn), step, &random_);
+    const Indices drawn =
+        draw_components(side_, measures, kCandidatesPerLandmark * step + 8, random_);
+    return expansion_.grow(gather_components(*side_.data, drawn), step, random_);
   }
 
   // At best, a measure's residual is its points' divided by their number.
@@ -121,7 +123,6 @@ class Builder {
       if (step <= 0) return false;
       const double residual = grow_at_random(all, step);
       const double excess = 2 * residual * mean_inverse_size / goal_.tol;
-      TRACE("points r=%ld excess=%g largest=%ld", rank, excess, costs_.largest_rank);
       if (excess <= 4 || expansion_.rank() == rank) return true;
       if (is_hopeless(trend.rank_needed(rank, excess), costs_.landmarks(expansion_.rank()))) {
         return false;
@@ -198,17 +199,16 @@ class Builder {
 
       const Index rank = expansion_.rank();
       const Index step = next_step(median > 1 ? 2 : 8);
-      TRACE("cover n=%ld r=%ld median=%g worst=%g failing=%ld allowed=%g", length(measures), rank, median, worst.empty()?0:excess[worst[0]], length(worst), allowed_);
       const double exact_rest = costs_.exactly(left);
       if (exact_rest <= costs_.total(rank + step) - costs_.total(rank)) return projection;
       stage_.reach(share * std::min(0.9, 0.9 / std::sqrt(median)));
       const double spent = costs_.landmarks(rank) + share * costs_.total(rank);
       if (step > 0 && !is_hopeless(trend.rank_needed(rank, median), spent)) {
         // The bulk of the failing measures calls for landmarks, and so do their stray points.
-        const Index strays = std::max<Index>(step * (median > 1 ? TUNE("STRAY", 0.25) : TUNE("STRAY2", 0.6)), 1);
+        const Index strays = std::max<Index>(median > 1 ? step / 4 : step * 3 / 5, 1);
         const Indices lonely = loneliest(projection, worst, kCandidatesPerLandmark * strays);
         grow_at_random(take(measures, worst), step - strays);
-        expansion_.grow(gather_components(*side_.data, lonely), strays, TUNE("RP", 1) ? &random_ : nullptr);
+        expansion_.grow(gather_components(*side_.data, lonely), strays, random_);
         if (expansion_.rank() > rank) continue;
       }
       if (exact_rest < costs_.exact / 2) return projection;

@@ -5,6 +5,9 @@
 namespace smm {
 namespace {
 
+constexpr double kCheapEntry = 45;  // Operations that cost about as much as storing the result.
+constexpr Index kAlwaysDense = 3000;
+
 void add_rows(const double* const* rows, const double* factors, Index count, Index n, double* out) {
   simd::table().add_rows(rows, factors, count, n, out);
 }
@@ -53,9 +56,10 @@ class DenseRows final : public KernelRows {
   Index size() const override { return n_; }
   bool is_dense() const override { return true; }
   double diagonal(Index i) const override { return row(i)[i]; }
-  const double* row_in_place([[maybe_unused]] Index i) const override {
+  const double* whole_row(Index i, [[maybe_unused]] double* buffer) const override {
     if constexpr (std::is_same_v<T, double>) return row(i);
-    return nullptr;
+    std::copy_n(row(i), n_, buffer);
+    return buffer;
   }
 
   void block(const Index* rows, Index count, const Indices& columns, double* out,
@@ -227,9 +231,8 @@ std::unique_ptr<KernelRows> make_rows_of(const Kernel& kernel, const Embedded& x
   const Index n = x.size();
   const Index stride = round_up(n, 16);
   const double rows_that_fit = cache_bytes / static_cast<double>(stride * sizeof(T));
-  const bool cheap = entry_cost(kernel, x) < TUNE("CHEAP", 45);
-  if (rows_that_fit >= static_cast<double>(n) &&
-      (!cheap || n <= (reused ? 3 : 1) * TUNE("DENSE", 3000))) {
+  const bool cheap = entry_cost(kernel, x) < kCheapEntry;
+  if (rows_that_fit >= static_cast<double>(n) && (!cheap || n <= (reused ? 3 : 1) * kAlwaysDense)) {
     Array<T> values(checked_size(n, stride, sizeof(T), "lower cache_size"));
     Evaluator(kernel, x).fill_symmetric(values.data(), stride);
     const T* data = values.data();

@@ -110,7 +110,10 @@ Layout rbf_layout(const Embedding& embedding, const Frame& frame, const Toleranc
   const double heights = 2 * (row.shift + std::min(frame.shift, row.shift + 8));
   if (kind == Covariance::none || copies > 0) {
     // |x|^2 + |z|^2 - 2 x.z rounds at the size of its terms. Only a z near x matters.
-    const double error = 4 + 3.2 * std::sqrt(2 + d / 3) * (radius2 + 0.25 + heights / 4);
+    // The terms hold log2 of the weights, whose mean is bounded by `lightness`.
+    const double lightness = std::log2(static_cast<double>(row.size) / extent.mass);
+    const double error =
+        4 + 3.2 * std::sqrt(2 + d / 3) * (radius2 + 0.25 + (heights + lightness) / 4);
     if (judge.single(error, heights)) return {simd::kRbfExpanded, true, copies};
     if (judge.passes(kDoubleRoundoff, error, heights)) return {simd::kRbfExpanded, false, copies};
     if (kind == Covariance::none) return {simd::kRbfDirect};
@@ -153,20 +156,25 @@ Frame::Frame(const Embedding& embedding, const Side& columns, Index samples)
     length = std::max(length, span.norm * span.scale);
   }
   if (!embedding.is_bounded() || columns.spans.empty()) return;
-  std::vector<const double*> means;
-  Index passed = 0;
+  // Medians of three, then of three of those: as robust as needed here, and free of branches.
+  const Index d = embedding.d();
+  const Index total = columns.n_components();
+  Matrix values(samples, d);
   auto span = columns.spans.begin();
-  for (const Index position : spaced(columns.n_components(), samples)) {
+  for (Index s = 0, passed = 0; s < samples; ++s) {
+    const Index position = (2 * s + 1) * total / (2 * samples);
     while (position >= passed + span->size) passed += (span++)->size;
-    means.push_back(data->mean_of(span->begin + position - passed));
+    std::copy_n(data->mean_of(span->begin + position - passed), d, values.row(s));
   }
-  std::vector<double> values(means.size());
-  const auto middle = values.begin() + smm::length(values) / 2;
-  for (Index k = 0; k < embedding.d(); ++k) {
-    std::transform(means.begin(), means.end(), values.begin(), [k](auto mean) { return mean[k]; });
-    std::nth_element(values.begin(), middle, values.end());
-    centre[k] = embedding.scaling.apply(k, *middle);
+  for (Index third = samples / 3; third > 0; third /= 3) {
+    double* const a = values.row(0);
+    const double* b = values.row(third);
+    const double* c = values.row(2 * third);
+    for (Index at = 0; at < third * d; ++at) {
+      a[at] = std::max(std::min(a[at], b[at]), std::min(std::max(a[at], b[at]), c[at]));
+    }
   }
+  for (Index k = 0; k < d; ++k) centre[k] = embedding.scaling.apply(k, values(0, k));
 }
 
 Layout choose_layout(const Embedding& embedding, const Frame& frame, const Tolerance& tolerance,

@@ -30,8 +30,8 @@ struct Frame {
   double norm = 0;
   double length = 0;  // norm * scale
 
-  /// The centre is the median of `samples` components.
-  Frame(const Embedding& embedding, const Side& columns, Index samples = 63);
+  /// The centre is about the median of `samples` components, a power of 3.
+  Frame(const Embedding& embedding, const Side& columns, Index samples = 81);
 };
 
 struct Layout {

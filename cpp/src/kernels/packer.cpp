@@ -128,11 +128,14 @@ void Packer::pack_rows(const Side& side, const Span& span, Index slot, unsigned 
   const double term = span.shift - (whitener_ ? whitener_->log_det() / 2 : 0);
   const auto pack_as = [&](auto* first) {
     using T = std::remove_pointer_t<decltype(first)>;
-    pack<T>(side, span, term, 1, [&](Index c) {
-      T* const row = first + (c - span.begin) * (tile_.fields + 1);
-      row[0] = static_cast<T>(side.weight(span, c));
-      return row + 1;
-    });
+    const auto row_of = [&](Index c) { return first + (c - span.begin) * (tile_.fields + 1); };
+    pack<T>(side, span, term, 1, [&](Index c) { return row_of(c) + 1; });
+    for (Index c = span.begin; c < span.begin + span.size; ++c) {
+      const double weight = side.weight(span, c);
+      row_of(c)[0] = static_cast<T>(weight);
+      if (layout_.formula != simd::kRbfExpanded || weight == 1) continue;
+      row_of(c)[1] = static_cast<T>(row_of(c)[1] + std::max(std::log2(weight), -kFarthest<T>));
+    }
   };
   layout_.single ? pack_as(reinterpret_cast<float*>(rows))
                  : pack_as(reinterpret_cast<double*>(rows));

@@ -102,7 +102,11 @@ Measures gaussians(MatrixView means, Covariance kind, const std::vector<double>&
 Measures histograms(MatrixView counts, MatrixView support) {
   require(counts.cols == support.rows, "counts has ", counts.cols, " columns, but support has ",
           support.rows, " rows; give one point a column");
-  Components c = from_rows(support);
+  Components c = from_rows({support.data, counts.rows > 0 ? support.rows : 0, support.cols});
+  const auto filled =
+      std::count_if(counts.data, counts.row(counts.rows), [](double count) { return count != 0; });
+  c.atoms.reserve(filled);
+  c.weights.reserve(filled);
   c.offsets = {0};
   for (Index i = 0; i < counts.rows; ++i) {
     for (Index j = 0; j < counts.cols; ++j) {

@@ -134,11 +134,13 @@ void check_covariances(Components& c) {
   c.deviations = false;
   if (!full) return;
   const Index d = c.n_features;
-  Eigen::MatrixXd scratch;
-  for (Index k = 0; k * size < length(c.covariances); ++k) {
-    checkpoint();
-    check_matrix(owner(c, k), {c.covariances.data() + k * size, d, d}, scratch);
-  }
+  const auto work = static_cast<double>(d * size + 1000);
+  parallel_ranges(length(c.covariances) / size, work, [&](Index begin, Index end) {
+    Eigen::MatrixXd scratch;
+    for (Index k = begin; k < end; ++k) {
+      check_matrix(owner(c, k), {c.covariances.data() + k * size, d, d}, scratch);
+    }
+  });
 }
 
 }  // namespace
@@ -158,6 +160,14 @@ void require_usable(const Measures& x, Index n_features, const char* argument) {
   const Index missing = x.first_missing();
   require_of(missing, missing < 0, argument,
              " has a missing value (a NaN mean) here; fill it with Shrinkage first");
+}
+
+void require_pooled_alike(const Measures& x, Pool trained) {
+  for (Index i = 0; trained == Pool::sum && x.data()->pool == Pool::mean && i < x.size(); ++i) {
+    require_of(
+        i, x.end(i) - x.begin(i) == 1,
+        "it has pool='mean', but the model was trained with pool='sum'; make X with that too");
+  }
 }
 
 std::vector<double> checked_weights(const std::vector<double>& weights, Index n) {

@@ -11,6 +11,9 @@ bool validate(Components& components);
 /// Refuses missing values, and a width other than `n_features`.
 void require_usable(const Measures& x, Index n_features, const char* argument = "X");
 
+/// Refuses bags with the default pooling where the training measures had `pool="sum"`.
+void require_pooled_alike(const Measures& x, Pool trained);
+
 /// Sample weights, all 1 if `weights` is empty.
 std::vector<double> checked_weights(const std::vector<double>& weights, Index n);
 

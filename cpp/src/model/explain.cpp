@@ -18,10 +18,9 @@ class Explainer {
   explicit Explainer(const Model::State& state)
       : solution_(state.solution),
         kernel_(state.support().kernel().exact()),
-        plain_(kernel_.with_outer({})),
-        support_(plain_, embed(kernel_, state.support().measures())) {
-    plain_.normalize = false;
-  }
+        is_linear_(kernel_.outer.type == Level2::linear && !kernel_.normalize),
+        plain_(level1(state.support().kernel())),
+        support_(plain_, embed(kernel_, state.support().measures())) {}
 
   void explain(const Measures& measure, double* out) const {
     const Components& data = *measure.data();
@@ -31,7 +30,8 @@ class Explainer {
     const Index outputs = length(solution_.intercept);
 
     // The derivative is the sum over Q of slopes(output, Q) K(x, Q), less pull(output) K(x, P).
-    const Matrix inner = support_.matrix(whole);
+    const Matrix inner =
+        is_linear_ ? Matrix(1, support_.columns().size(), 0.0) : support_.matrix(whole);
     Matrix slopes(outputs, inner.cols, 0.0);
     std::vector<double> pull(outputs, 0.0);
     for_each_run(solution_, [&](Index output, Index m, Index first, Index end) {
@@ -55,7 +55,7 @@ class Explainer {
         parts, std::max<Index>(48, (1 << 20) / (inner.cols + 1)), [&](const Indices& batch) {
           const Embedded rows = plain_.embed(parts.subset(batch));
           const Matrix others = support_.matrix(rows);
-          const Matrix own = itself.matrix(rows);
+          const Matrix own = is_linear_ ? Matrix(rows.size(), 1, 0.0) : itself.matrix(rows);
           for (Index r = 0; r < rows.size(); ++r) {
             for (Index p = 0; p < outputs; ++p) {
               const double value = simd::table().dot(others.row(r), slopes.row(p), others.cols) -
@@ -72,13 +72,22 @@ class Explainer {
   }
 
  private:
+  // A nonlinear level 2 amplifies errors, so only a linear one may use single precision.
+  Kernel level1(const Kernel& fitted) const {
+    Kernel plain = kernel_.with_outer({});
+    plain.normalize = false;
+    if (is_linear_ && fitted.tolerance.single) plain.tolerance = fitted.tolerance;
+    return plain;
+  }
+
   static Embedded embed(const Kernel& kernel, const Measures& x) {
     return kernel.embed(make_side(kernel.embedding, x), true);
   }
 
   const Solution& solution_;
   Kernel kernel_;
-  Kernel plain_;  // Level 1 without `normalize`.
+  bool is_linear_;  // Then the slopes are constant, and there is no pull.
+  Kernel plain_;    // Level 1 without `normalize`.
   Evaluator support_;
 };
 

@@ -125,12 +125,7 @@ const Evaluator& Reference::evaluator() const {
 
 void Reference::require_comparable(const Measures& x) const {
   require_usable(x, kernel_.embedding.d());
-  const bool averaged = measures_.data()->pool == Pool::sum && x.data()->pool == Pool::mean;
-  for (Index i = 0; averaged && !kernel_.normalize && i < x.size(); ++i) {
-    require_of(
-        i, x.end(i) - x.begin(i) == 1,
-        "it has pool='mean', but the model was trained with pool='sum'; make X with that too");
-  }
+  if (!kernel_.normalize) require_pooled_alike(x, measures_.data()->pool);
 }
 
 Matrix Reference::matrix(const Measures& x) const {

@@ -1,8 +1,8 @@
 // The formula for a pair of components, one pair a lane. simd.hpp states each.
 //
 // A formula has a block shape (`rows` x `vectors`) that fills the registers. `Pairs` gives it
-// R packed rows and C vectors of packed columns; `evaluate` fills a value for each, and `finish`
-// makes that the kernel's.
+// R packed rows and C vectors of packed columns; `evaluate` fills a value for each, and `weighted`
+// makes that the kernel's, times the row's weight.
 #pragma once
 
 #include "simd/functions.hpp"
@@ -20,6 +20,7 @@ struct Pairs {
   Index row_size;
   Index panel;
 
+  SMM_INLINE V weight(int r) const { return splat<V>(rows[r * row_size]); }
   SMM_INLINE V x(int r, Index field) const { return splat<V>(rows[r * row_size + 1 + field]); }
   SMM_INLINE V z(int c, Index field) const {
     return load<V>(columns + field * panel + c * kLanes<V>);
@@ -61,13 +62,18 @@ struct Summed {
   }
 
   template <class V>
+  static SMM_INLINE Factors<V> weighted(const Pairs<V>& p, int r, int c, V sum) {
+    if constexpr (F == kRbfExpanded) return exp2_factors(sum);
+    if constexpr (F != kRbfExpanded) return {p.weight(r), finish(p, r, c, sum)};
+  }
+
+  template <class V>
   static SMM_INLINE V finish(const Pairs<V>& p, int r, int c, V sum) {
     if constexpr (F == kDot) return sum;
     if constexpr (F == kDistance) return sum * splat<V>(-0.5);
     if constexpr (F == kPower) return integer_power(sum + splat<V>(p.tile.coef0), p.tile.degree);
     if constexpr (F == kLaplacian) return exp2(sum * p.minus_factor());
     if constexpr (F == kEnergy) return (p.terms(r, c) - sqrt(sum)) * splat<V>(0.5);
-    if constexpr (F == kRbfExpanded) return exp2(sum);
     if constexpr (F == kRbfDirect) return exp2(fma(sum, p.minus_factor(), p.terms(r, c)));
     if constexpr (F == kRbfSpherical) {
       const V a = p.x(r, p.tile.d + 1) + p.z(c, p.tile.d + 1);
@@ -84,8 +90,8 @@ struct Whole {
   static constexpr int vectors = Vectors;
 
   template <class V>
-  static SMM_INLINE V finish(const Pairs<V>& /*p*/, int /*r*/, int /*c*/, V value) {
-    return value;
+  static SMM_INLINE Factors<V> weighted(const Pairs<V>& p, int r, int /*c*/, V value) {
+    return {p.weight(r), value};
   }
 };
 

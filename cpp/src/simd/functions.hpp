@@ -21,17 +21,24 @@ SMM_INLINE V polynomial(V x, const double (&coefficients)[N]) {
 template <class V>
 constexpr double kRounder = 1.5 * static_cast<double>(std::int64_t{1} << Traits<V>::mantissa);
 
+/// A value as a product, so that adding it to a sum is one operation.
+template <class V>
+struct Factors {
+  V first;
+  V second;
+};
+
 #if defined(__AVX512F__)
 
 // 2^t = 2^floor(t) 2^f, with a minimax polynomial for f in [0, 1).
-SMM_INLINE Floats exp2(Floats t) {
+SMM_INLINE Factors<Floats> exp2_factors(Floats t) {
   constexpr double p[] = {0.0018671302119751545, 0.009017029962473421, 0.05579991342526896,
                           0.24016445003925943,   0.6931513118176111,   1.0};
-  return _mm512_scalef_ps(polynomial(Floats(_mm512_reduce_ps(t, 0x09)), p), t);
+  return {_mm512_scalef_ps(splat<Floats>(1), t), polynomial(Floats(_mm512_reduce_ps(t, 0x09)), p)};
 }
 
 // 2^t = 2^floor(t) 2^(k / 16) 2^f, with a table for k and a polynomial for f in [0, 1 / 16).
-SMM_INLINE Doubles exp2(Doubles t) {
+SMM_INLINE Factors<Doubles> exp2_factors(Doubles t) {
   constexpr double p[] = {0.00015692444190046448,
                           0.0013331520045529266,
                           0.009618135722740813,
@@ -52,29 +59,42 @@ SMM_INLINE Doubles exp2(Doubles t) {
                         1.8340080864093424, 1.9152065613971474};
   const Doubles k = _mm512_add_round_pd(t, splat<Doubles>(kRounder<Doubles> / 16), 0x09);
   const Doubles sixteenths = _mm512_permutex2var_pd(low, (__m512i)k, high);
-  return _mm512_scalef_pd(sixteenths * polynomial(Doubles(_mm512_reduce_pd(t, 0x49)), p), t);
+  return {_mm512_scalef_pd(sixteenths, t), polynomial(Doubles(_mm512_reduce_pd(t, 0x49)), p)};
 }
 
 #else
 
 // 2^t = 2^round(t) 2^f, with a polynomial for f in [-1 / 2, 1 / 2]. Underflow gives 0.
 template <class V>
-SMM_INLINE V exp2(V t) {
+SMM_INLINE Factors<V> exp2_factors(V t) {
   constexpr double coarse[] = {0.0013264729096331214, 0.009671512639832439, 0.05550733737245002,
                                0.24022242085495532,   0.693146977602521,    1.0};
-  constexpr double fine[] = {4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07,
-                             1.321544258792169e-06,  1.525273382983612e-05, 0.0001540353044173605,
-                             0.0013333558146416936,  0.009618129107606888,  0.0555041086648216,
-                             0.24022650695910097,    0.6931471805599453,    1.0};
+  constexpr double fine[] = {7.038183080667917e-09,
+                             1.0208323348127867e-07,
+                             1.3215653577174094e-06,
+                             1.5252659425667804e-05,
+                             0.00015403529994273532,
+                             0.0013333558225804207,
+                             0.009618129107983125,
+                             0.05550410866448179,
+                             0.240226506959091,
+                             0.6931471805599492,
+                             1.0};
   const V rounder = splat<V>(kRounder<V> + Traits<V>::bias);
   t = max(t, splat<V>(-Traits<V>::bias));
   const V rounded = t + rounder;
   const V f = t - (rounded - rounder);
   const V power = (V)((Bits<V>)rounded << Traits<V>::mantissa);
-  return power * (kSingle<V> ? polynomial(f, coarse) : polynomial(f, fine));
+  return {power, kSingle<V> ? polynomial(f, coarse) : polynomial(f, fine)};
 }
 
 #endif
+
+template <class V>
+SMM_INLINE V exp2(V t) {
+  const Factors<V> factors = exp2_factors(t);
+  return factors.first * factors.second;
+}
 
 /// 1 / sqrt(v)
 template <class V>

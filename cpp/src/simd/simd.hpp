@@ -17,7 +17,7 @@ enum Formula {
   kPowerFull,
   kLaplacian,     // 2^(-factor |x - z|_1)
   kEnergy,        // (t_x + t_z - |x - z|) / 2
-  kRbfExpanded,   // 2^(t_x + t_z + x.z)
+  kRbfExpanded,   // 2^(t_x + t_z + x.z), where t_x holds the row's weight too
   kRbfDirect,     // 2^(t_x + t_z - factor |x - z|^2)
   kRbfSpherical,  // det(A)^(-1/2) 2^(t_x + t_z - factor (x - z)' A^-1 (x - z)), A = S_x + S_z
   kRbfDiagonal,

@@ -23,10 +23,10 @@ SMM_INLINE void add_block(const Pairs<V>& pairs, const std::int32_t* flushes, do
   Op::template evaluate<R, C>(pairs, values);
   SMM_UNROLL
   for (int r = 0; r < R; ++r) {
-    const V weight = splat<V>(pairs.rows[r * pairs.row_size]);
     SMM_UNROLL
     for (int c = 0; c < C; ++c) {
-      running[c] = fma(weight, Op::finish(pairs, r, c, values[r][c]), running[c]);
+      const Factors<V> term = Op::weighted(pairs, r, c, values[r][c]);
+      running[c] = fma(term.first, term.second, running[c]);
     }
     if (flushes[r] < 0) continue;
     double* const to = sums + (flushes[r] >> 1) * pairs.tile.stride;

@@ -17,8 +17,8 @@ class KernelRows {
   virtual bool is_dense() const { return false; }
   /// Dense only.
   virtual double diagonal(Index /*i*/) const { return 0; }
-  /// Row i, if it is stored as doubles.
-  virtual const double* row_in_place(Index /*i*/) const { return nullptr; }
+  /// All of row i: where it is stored, or written to `buffer`. Null if only `block` gives rows.
+  virtual const double* whole_row(Index /*i*/, double* /*buffer*/) const { return nullptr; }
 
   /// out[r * stride + j] = K(rows[r], columns[j])
   virtual void block(const Index* rows, Index count, const Indices& columns, double* out,

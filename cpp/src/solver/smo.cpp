@@ -6,6 +6,7 @@ namespace smm {
 namespace {
 
 constexpr Index kPoolValues = Index{8} << 20;
+constexpr Index kMostMoves = 24;  // Variables in one conjugate direction.
 constexpr Index kUnseen = -1;
 constexpr Index kSeenOnce = -2;
 
@@ -15,18 +16,19 @@ void LocalRows::choose(Indices rows) {
   rows_ = std::move(rows);
   const Index n = length(rows_);
   stride_ = round_up(n, 8);
-  in_place_ = n == kernel_.size() && kernel_.row_in_place(0) != nullptr && rows_ == range(0, n);
-  if (in_place_) return;
+
   capacity_ = kernel_.is_dense() ? 2 + std::min(n, kPoolValues / stride_) : n;
   if (length(pool_) < capacity_ * stride_) pool_ = Array<double>(capacity_ * stride_);
   slots_ = kernel_.is_dense() ? Indices(n, kUnseen) : range(0, n);
   next_slot_ = 2;
+  whole_ =
+      n == kernel_.size() && rows_ == range(0, n) && kernel_.whole_row(0, pool_.data()) != nullptr;
   if (!kernel_.is_dense()) kernel_.block(rows_.data(), n, rows_, pool_.data(), stride_);
 }
 
 // Most rows are read once, and keeping those would only touch fresh memory.
 const double* LocalRows::row(Index v, int buffer) {
-  if (in_place_) return kernel_.row_in_place(v);
+  if (whole_) return kernel_.whole_row(v, &pool_[buffer * stride_]);
   if (slots_[v] >= 0) return &pool_[slots_[v] * stride_];
   const bool keep = slots_[v] == kSeenOnce && next_slot_ < capacity_;
   slots_[v] = keep ? next_slot_++ : kSeenOnce;
@@ -109,7 +111,7 @@ double Smo::advance(double step) {
     mark(move.variable);
     blocked = true;
   }
-  if (blocked || length(moves_) >= TUNE("CHAIN", 24)) restart();
+  if (blocked || length(moves_) >= kMostMoves) restart();
   return step;
 }
 

@@ -20,7 +20,7 @@ class LocalRows {
   const KernelRows& kernel_;
   Indices rows_;
   Index stride_ = 0;
-  bool in_place_ = false;
+  bool whole_ = false;
   Array<double> pool_;
   Indices slots_;
   Index next_slot_ = 0;

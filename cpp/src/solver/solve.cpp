@@ -7,6 +7,9 @@
 namespace smm {
 namespace {
 
+constexpr Index kWorkingSet = 512;
+constexpr Index kStepsPerRound = 200;
+
 // Per group, the largest gradient that can rise and the smallest that can fall.
 struct Gap {
   double highest[2] = {-HUGE_VAL, -HUGE_VAL};
@@ -120,8 +123,7 @@ class Solver {
     if (length(active_) < 64) return;
     Index count = 0;
     for (const Index v : active_) count += gap.is_settled(dual_, v) ? 1 : 0;
-    if (static_cast<double>(count) < TUNE("SHRINK", 0.3) * static_cast<double>(active_.size()))
-      return;
+    if (10 * count < 3 * length(active_)) return;
     Indices kept;
     Indices settled;
     for (const Index v : active_) (gap.is_settled(dual_, v) ? settled : kept).push_back(v);
@@ -137,9 +139,7 @@ class Solver {
     activate(range(0, dual_.size()));
   }
 
-  bool works_on_all() const {
-    return length(active_) <= (kernel_.is_dense() ? TUNE("DENSEALL", 1e9) : TUNE("ALL", 1536));
-  }
+  bool works_on_all() const { return kernel_.is_dense() || length(active_) <= 3 * kWorkingSet; }
 
   Index take_steps(double tol, Index budget) {
     const Index steps = smo_.run(tol, std::min(budget, max_iter_ - summary_.iterations));
@@ -150,21 +150,20 @@ class Solver {
   bool optimise_all(double tol) {
     if (!chosen_) smo_.choose(active_);
     chosen_ = true;
-    return take_steps(tol, TUNE("BUDGET", 200)) > 0;
+    return take_steps(tol, kStepsPerRound) > 0;
   }
 
   // The newer half of the last working set, and the worst violators in each direction.
   Indices working_set(const Gap& gap) {
-    const Index size = TUNE("Q", 512);
     Indices chosen;
     for (const Index v : recent_) {
-      if (length(chosen) < size * TUNE("KEEP", 0.5) && dual_.can_rise(v) && dual_.can_fall(v) &&
+      if (length(chosen) < kWorkingSet / 2 && dual_.can_rise(v) && dual_.can_fall(v) &&
           std::binary_search(active_.begin(), active_.end(), v)) {
         chosen.push_back(v);
       }
     }
     const Index kept = length(chosen);
-    const Index each = (size - kept) / (2 * dual_.n_groups);
+    const Index each = (kWorkingSet - kept) / (2 * dual_.n_groups);
     using Candidate = std::pair<double, Index>;
     for (int side = 0; side < 2 * dual_.n_groups; ++side) {
       const int group = side / 2;
@@ -198,8 +197,7 @@ class Solver {
     const Snapshot before{chosen, take(dual_.beta, chosen)};
     const std::vector<double> gradient = take(dual_.gradient, chosen);
     smo_.choose(chosen);
-    take_steps(std::max(0.9 * tol, TUNE("INNER", 0.1) * gap.size()),
-               TUNE("IB", 10) * length(chosen));
+    take_steps(std::max(0.9 * tol, gap.size() / 10), 10 * length(chosen));
     for (Index k = 0; k < length(chosen); ++k) dual_.gradient[chosen[k]] = gradient[k];
     return catch_up(before, active_, active_rows_);
   }
