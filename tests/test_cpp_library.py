@@ -26,7 +26,8 @@ int main(int, char** argv) {
   const smm::Matrix decisions = model.decision_function(x);
   const std::vector<double> labels = model.predict(x);
   std::cout.precision(17);
-  for (smm::Index i = 0; i < x.size(); ++i) std::cout << decisions(i, 0) << ' ' << labels[i] << '\\n';
+  for (smm::Index i = 0; i < x.size(); ++i)
+    std::cout << decisions(i, 0) << ' ' << labels[i] << '\\n';
 }
 """
 

@@ -129,6 +129,17 @@ def test_low_rank_model(machine, strays_in_training, large_bags, strays, tmp_pat
     np.testing.assert_array_equal(output(smm.load(tmp_path / "model.smm"), queries), alone)
 
 
+@pytest.mark.parametrize("normalize", [False, True])
+def test_large_new_bags_beyond_the_landmarks(normalize, rng):
+    training = random_bags(rng, [3000] * 12, d=2)
+    queries = [training[0] + 2.5, training[1] * 2, training[2] + 100, training[3] * 30]
+    kernel = {"gamma": 0.25, "normalize": normalize, "level2": "rbf", "level2_gamma": 5.0}
+    rows = smm.MeasureKernel(standardize=False, **kernel).fit(training)
+    assert_allclose(rows.transform(queries), smm.gram(queries, training, **kernel), atol=1e-5)
+    np.testing.assert_array_equal(rows.transform(queries[1:2]), rows.transform(queries)[1:2])
+    assert checked_method(training * 4 + queries[:2], kernel_tol=1e-5, **kernel) == "low-rank"
+
+
 def test_search_on_large_bags(large_bags):
     y = np.array([bag[:, 0].mean() > 0 for bag in large_bags])
     grid = {"gamma": [0.25], "level2_gamma": [3.0, 300.0], "C": [1.0, 10.0]}

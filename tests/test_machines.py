@@ -120,3 +120,12 @@ def test_larger_problem_is_solved_to_its_tolerance(model, cache_size, C, rng):
     box = (-C, C, 0.2) if is_regressor(model) else (np.minimum(0, C * y), np.maximum(0, C * y))
     assert reference.kkt_violation(K, beta, model.intercept_, y, *box) <= 1.001e-3
     assert abs(beta.sum()) < 1e-9 * C
+
+
+def test_many_classes_are_predicted_in_blocks(rng):
+    X, y = rng.normal(size=(3000, 2)), np.arange(300) % 100
+    model = smm.SMM(kernel="laplacian").fit(X[:300], y)
+    parts = [model.decision_function(part) for part in np.split(X, 10)]
+    np.testing.assert_array_equal(model.decision_function(X), np.vstack(parts))
+    with pytest.raises(smm.MeasureError, match="measure 2999"):
+        model.predict(smm.gaussians(X, var=np.arange(3000) == 2999))

@@ -25,7 +25,9 @@ def measure_peaks():
     bags, pair = smm.bags(rng.normal(size=(1000, 100, 3))), rng.normal(size=(2, 20_000, 3))
     X, y = blobs(rng, n=30_000, d=5, gap=4)
     X, model = smm.gaussians(X, std=rng.uniform(0, 0.5, size=X.shape)), smm.SMM(cache_size=30)
+    classes = smm.SMM().fit(X[:300], np.arange(300) % 100)
     return {
+        "many classes": peak_growth(lambda: classes.predict(X[:8000])),
         "many bags": peak_growth(lambda: smm.gram(bags)),
         "large bags": peak_growth(lambda: smm.gram(pair)),
         "fit": peak_growth(lambda: model.fit(X, y)) - model.cache_size,

@@ -37,7 +37,7 @@ def run(smoke: bool) -> Iterator[Table]:
         "Squashing GvHD cells: error in %",
         f"{draws} draws of {n_train:,} training and {n_test:,} test cells in six populations, "
         "± the standard error over draws. The SVC on sampled points gets the best of C = 1, 10 "
-        "and 100 on the test cells; the one on centres is weighted as the Gaussians are; the one on "
-        "all points has C = 1.",
+        "and 100 on the test cells; the one on centres is weighted as the Gaussians are; "
+        "the one on all points has C = 1.",
         [summarise(trials)],
     )

@@ -138,16 +138,16 @@ class SMM(Classifier, Level2Machine):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decisions: of shape (n,) for two classes, positive for the second."""
-        return self._shaped(self._decisions(X))
+        return self._from_decisions(X, self._shaped)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each measure's class."""
-        return self._labels(self._decisions(X))
+        return self._from_decisions(X, self._labels)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
-        return self._machine.probabilities_from(self._decisions(X))
+        return self._from_decisions(X, self._machine.probabilities_from)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
@@ -216,23 +216,25 @@ class FlexSVM(Classifier, Machine):
         self._fit(with_widths(X, std, var, cov), y, sample_weight)
         return self
 
-    def _smoothed_decisions(self, X: Any, *widths: Any) -> Floats:
-        return self._decisions(with_widths(select_columns(X, self._names), *widths))
+    def _smoothed(self, X: Any, *widths: Any) -> Any:
+        return with_widths(select_columns(X, self._names), *widths)
 
     def decision_function(
         self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None
     ) -> Floats:
         """Return the decisions, on plain points or on points with widths."""
-        return self._shaped(self._smoothed_decisions(X, std, var, cov))
+        return self._from_decisions(self._smoothed(X, std, var, cov), self._shaped)
 
     def predict(self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None) -> NDArray[Any]:
         """Return each point's class."""
-        return self._labels(self._smoothed_decisions(X, std, var, cov))
+        return self._from_decisions(self._smoothed(X, std, var, cov), self._labels)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None) -> Floats:
         """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
-        return self._machine.probabilities_from(self._smoothed_decisions(X, std, var, cov))
+        return self._from_decisions(
+            self._smoothed(X, std, var, cov), self._machine.probabilities_from
+        )
 
 
 def with_widths(X: Any, std: Any = None, var: Any = None, cov: Any = None) -> Any:

@@ -181,14 +181,13 @@ def _group(
         ids, labels = ids[starts], None if labels is None else labels[starts]
     codes = number_by_appearance(ids)
     first = first_rows(codes)
-    if labels is not None:
-        if clash := first_clash(_comparable(labels), codes, first):
-            one, other = labels[clash].to_list()
-            rows = clash if starts is None else starts[clash]
-            raise ValueError(
-                f"bag {ids[clash].to_list()[0]!r} has two labels in column {labels.name!r}: "
-                f"{one!r} in row {rows[0]} and {other!r} in row {rows[1]}; a bag takes one label"
-            )
+    if labels is not None and (clash := first_clash(_comparable(labels), codes, first)):
+        one, other = labels[clash].to_list()
+        rows = clash if starts is None else starts[clash]
+        raise ValueError(
+            f"bag {ids[clash].to_list()[0]!r} has two labels in column {labels.name!r}: "
+            f"{one!r} in row {rows[0]} and {other!r} in row {rows[1]}; a bag takes one label"
+        )
     if starts is not None:
         codes = np.repeat(codes, np.diff(starts, append=n_rows))
     return codes, ids[first].to_numpy(), None if labels is None else labels[first].to_numpy()

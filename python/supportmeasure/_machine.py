@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from . import _core
 from ._arrays import Floats, Integers, as_matrix, is_frame
 from ._base import Level2Arguments, PointKernelArguments
+from ._errors import MeasureError
 from ._labels import as_values, as_weights
 from ._measures import Measures, as_measures
 from ._options import (
@@ -214,6 +216,20 @@ class Machine(Solved):
             return self._held_out[1]
         with running(self.n_jobs, self.verbose) as run:
             return self._machine.decision_function(self._input(X), run)
+
+    def _from_decisions(self, X: Any, step: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """Apply `step` by blocks, since k classes have k (k - 1) / 2 decisions a measure."""
+        if len(vars(self).get("classes_", ())) < 10 or self._held_out is not None:
+            return step(self._decisions(X))
+        precomputed = self._machine.method == _core.Method.precomputed
+        data = _kernel_matrix(X) if precomputed else self._new_measures(X)
+        block, parts = 1 + 2**23 // len(self.classes_) ** 2, []
+        for first in range(0, len(data) or 1, block):
+            try:
+                parts.append(step(self._decisions(data[first : first + block])))
+            except MeasureError as error:
+                raise MeasureError(first + error.index, error.cause) from None
+        return np.concatenate(parts)
 
     @property
     def support_measures_(self) -> Measures:

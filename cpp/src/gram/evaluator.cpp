@@ -1,19 +1,17 @@
 #include "gram/evaluator.hpp"
 
 #include "base/parallel.hpp"
+#include "gram/low_rank.hpp"
 
 namespace smm {
 namespace {
 
-// Exact values for the rows and columns that a low-rank expansion does not cover.
+// Values for the rows and columns that a low-rank expansion does not cover.
 class Patches {
  public:
   Patches(const Kernel& kernel, const Embedded& rows, const Embedded& columns)
-      : rows_(nonzero(rows.uncovered)), columns_(nonzero(columns.uncovered)) {
-    const auto exact = [&](const Side& a, const Side& b) {
-      return Columns(kernel.embedding, b, kernel.tolerance).matrix(a);
-    };
-    if (!rows_.empty()) row_values_ = exact(rows.source.subset(rows_), columns.source);
+      : kernel_(kernel), rows_(nonzero(rows.uncovered)), columns_(nonzero(columns.uncovered)) {
+    if (!rows_.empty()) patch_rows(rows.source.subset(rows_), columns.source);
     if (columns_.empty()) return;
     transposed_ = &rows == &columns;
     if (!transposed_) column_values_ = exact(rows.source, columns.source.subset(columns_));
@@ -32,6 +30,38 @@ class Patches {
   }
 
  private:
+  Matrix exact(const Side& rows, const Side& columns) const {
+    return Columns(kernel_.embedding, columns, kernel_.tolerance).matrix(rows);
+  }
+
+  // A large row is far cheaper with some landmarks of its own than exactly.
+  void patch_rows(const Side& rows, const Side& columns) {
+    row_values_ = Matrix(rows.size(), columns.size());
+    Indices rest;
+    for (Index i = 0; i < rows.size(); ++i) {
+      const std::optional<Expansion> wider =
+          extend_to(*kernel_.expansion, rows, i, kernel_.normalize, kernel_.tolerance.absolute);
+      if (!wider) {
+        rest.push_back(i);
+        continue;
+      }
+      const Matrix own = wider->features(rows.subset({i}));
+      for (Index first = 0; first < columns.size(); first += kGroupMeasures) {
+        const Matrix others = wider->features(
+            columns.subset(range(first, std::min(first + kGroupMeasures, columns.size()))));
+        for (Index j = 0; j < others.rows; ++j) {
+          row_values_(i, first + j) = simd::table().dot(own.row(0), others.row(j), own.cols);
+        }
+      }
+      const Matrix corner = exact(rows.subset({i}), columns.subset(columns_));
+      for (Index k = 0; k < corner.cols; ++k) row_values_(i, columns_[k]) = corner(0, k);
+    }
+    const Matrix values = exact(rows.subset(rest), columns);
+    for (Index k = 0; k < values.rows; ++k)
+      std::copy_n(values.row(k), values.cols, row_values_.row(rest[k]));
+  }
+
+  const Kernel& kernel_;
   Indices rows_;
   Indices columns_;
   Matrix row_values_;

@@ -13,7 +13,7 @@ struct Embedded {
   Side vectors;                  // Pooled means, low-rank features or H G; else empty.
   Side column_vectors;           // H; else empty.
   std::vector<double> diagonal;  // K(P, P) after `normalize`. Empty where nothing needs it.
-  std::vector<char> uncovered;   // Low rank: which measures are evaluated exactly.
+  std::vector<char> uncovered;   // Low rank: which measures the expansion misses.
 
   /// Transfer: the kernel is multiplied by similarity(group of the row, group of the column).
   Indices groups;

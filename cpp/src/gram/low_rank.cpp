@@ -234,6 +234,24 @@ bool low_rank_may_win(const Embedding& embedding, const std::vector<const Side*>
   return definite && goal.tol >= 1e-11 && Costs(embedding, sides, goal).largest_rank > 0;
 }
 
+std::optional<Expansion> extend_to(Expansion expansion, const Side& side, Index i, bool normalize,
+                                   double allowed) {
+  const Span& span = side.spans[i];
+  const Index largest = std::min(span.size / 4, 2 * expansion.rank() + 256);
+  if (expansion.rank() >= largest) return {};
+  Projection projection(expansion.embedding(), side.subset({i}));
+  Random random(0);
+  for (Index rank = -1; rank < expansion.rank() && expansion.rank() < largest;) {
+    rank = expansion.rank();
+    const Index step = std::max(2 * kFirstRank, rank / 8);
+    const Indices drawn = draw_components(side, {i}, 8 * step, random);
+    expansion.grow(gather_components(*side.data, drawn), step, random);
+    projection.update(expansion);
+    if (excess(projection, 0, span, normalize, allowed) <= 1) return expansion;
+  }
+  return {};
+}
+
 std::optional<LowRank> try_low_rank(const Embedding& embedding, const Side& side,
                                     const LowRankGoal& goal) {
   return Builder(embedding, side, goal).build();

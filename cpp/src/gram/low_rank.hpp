@@ -34,6 +34,10 @@ bool low_rank_may_win(const Embedding& embedding, const std::vector<const Side*>
 std::optional<LowRank> try_low_rank(const Embedding& embedding, const Side& side,
                                     const LowRankGoal& goal);
 
+/// The expansion with further landmarks from measure i, if a few more cover it.
+std::optional<Expansion> extend_to(Expansion expansion, const Side& side, Index i, bool normalize,
+                                   double allowed);
+
 /// A measure's residual as a multiple of what it may be. With e_P and e_Q at most half of
 /// `allowed`, K errs by under `allowed`, normalised or not, and the squared distance by twice it.
 inline double excess(const Projection& projection, Index i, const Span& span, bool normalize,

@@ -31,6 +31,16 @@ void require_outputs(const Solution& solution, MatrixView decisions) {
           solution.intercept.size(), " columns");
 }
 
+// With many classes, the decisions of all measures would dwarf what is made of them.
+template <class Body>
+void for_each_block(const Model::State& state, const Measures& x, const Body& body) {
+  state.support().require_comparable(x);
+  for_each_batch(x, 1 + (1 << 22) / length(state.solution.intercept), [&](const Indices& batch) {
+    const Measures part = x.subset(batch);
+    body(state.decisions_from(state.sums(state.smoothed(part)), &part));
+  });
+}
+
 }  // namespace
 
 const Reference& Model::State::support() const {
@@ -47,31 +57,30 @@ Matrix Model::State::sums(const Measures& x, const Indices& groups,
   const auto blocks = pieces_by_block(solution, evaluator.borders());
   Indices slots{0};
   for (const auto& pieces : blocks) slots.push_back(slots.back() + length(pieces));
-  const auto dot = simd::table().dot;
   Matrix out(x.size(), length(solution.intercept), 0.0);
   const Index widest = std::max(slots.back(), evaluator.kernel().tile_embedding().d());
   for_each_batch(x, std::clamp<Index>((1 << 21) / widest, 48, 6144), [&](const Indices& batch) {
     Embedded rows = evaluator.kernel().embed(x.subset(batch));
     if (similarity) rows.groups = take(groups, batch);
     rows.similarity = similarity;
-    Matrix parts(slots.back(), rows.size());
+    Matrix parts(rows.size(), slots.back());
     evaluator.evaluate(rows, Sweep::all, [&](const TileValues& tile) {
       Index slot = slots[tile.block];
       for (const Piece& piece : blocks[tile.block]) {
-        for (Index r = 0; r < tile.n_rows; ++r) {
-          parts(slot, tile.rows[r]) =
-              dot(tile.row(r) + piece.first - tile.first, piece.coef, piece.count);
-        }
+        const Index borders[] = {0, piece.count};
+        double sums[kGroupMeasures] = {};
+        simd::table().sum_segments(tile.values + piece.first - tile.first, tile.stride, tile.n_rows,
+                                   piece.coef, borders, 1, sums, 1);
+        for (Index r = 0; r < tile.n_rows; ++r) parts(tile.rows[r], slot) = sums[r];
         ++slot;
       }
     });
-    Index slot = 0;
-    for (const auto& pieces : blocks) {
-      for (const Piece& piece : pieces) {
-        for (Index r = 0; r < rows.size(); ++r) out(batch[r], piece.output) += parts(slot, r);
-        ++slot;
+    parallel_each(rows.size(), 4 * static_cast<double>(parts.cols), [&](Index r) {
+      const double* part = parts.row(r);
+      for (const auto& pieces : blocks) {
+        for (const Piece& piece : pieces) out(batch[r], piece.output) += *part++;
       }
-    }
+    });
   });
   return out;
 }
@@ -203,11 +212,24 @@ std::vector<double> Model::predictions_from(MatrixView decisions) const {
 }
 
 std::vector<double> Model::predict(const Measures& x, const Runtime& runtime) const {
-  return predictions_from(decision_function(x, runtime));
+  const Scope scope(runtime);
+  std::vector<double> out;
+  for_each_block(*state_, x, [&](const Matrix& decisions) {
+    const std::vector<double> part = predictions_from(decisions);
+    out.insert(out.end(), part.begin(), part.end());
+  });
+  return out;
 }
 
 Matrix Model::predict_proba(const Measures& x, const Runtime& runtime) const {
-  return probabilities_from(decision_function(x, runtime));
+  const Scope scope(runtime);
+  Matrix out(x.size(), length(solution().classes));
+  auto next = out.values.begin();
+  for_each_block(*state_, x, [&](const Matrix& decisions) {
+    const Matrix part = probabilities_from(decisions);
+    next = std::copy(part.values.begin(), part.values.end(), next);
+  });
+  return out;
 }
 
 }  // namespace smm
