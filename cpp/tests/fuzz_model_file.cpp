@@ -24,8 +24,8 @@ void note(std::size_t bytes) {
 }  // namespace
 
 // The sanitizer's allocator reports every request here.
-extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/,
-                                        std::size_t bytes) {  // NOLINT
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t bytes) {
   note(bytes);
 }
 

@@ -24,7 +24,7 @@ thread_local Scope* current = nullptr;
 thread_local bool is_owner = false;  // Whether this thread opened `current`.
 thread_local bool in_loop = false;
 
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 #ifdef _OPENMP
 // The container's CPU quota, under version 2 or version 1 of control groups.

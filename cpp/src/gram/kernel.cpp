@@ -9,7 +9,8 @@ namespace {
 Matrix pooled_means(const Embedding& embedding, const Side& side) {
   const Index d = embedding.d();
   Matrix means(side.size(), d, 0.0);
-  const auto work = static_cast<double>(d * side.n_components() / std::max<Index>(side.size(), 1));
+  const auto work =
+      static_cast<double>(d * side.n_components()) / static_cast<double>(side.size() + 1);
   parallel_each(side.size(), work, [&](Index i) {
     const Span& span = side.spans[i];
     double* const out = means.row(i);

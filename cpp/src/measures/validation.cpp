@@ -117,6 +117,7 @@ void check_matrix(Index measure, Eigen::Map<Eigen::MatrixXd> cov, Eigen::MatrixX
 
 void check_covariances(Components& c) {
   const Index size = c.covariance_size();
+  if (size == 0) return;
   const bool full = c.covariance == Covariance::full;
   require(!(full && c.deviations), "a full covariance cannot be given as deviations");
   const char* name = full ? "cov" : c.deviations ? "std" : "var";

@@ -61,7 +61,7 @@ template <class T>
 T get(std::string_view& in) {
   require(in.size() >= sizeof(T), "the model file is cut off or damaged", kRemedy);
   T number;
-  std::memcpy(&number, in.data(), sizeof number);
+  in.copy(reinterpret_cast<char*>(&number), sizeof number);
   in.remove_prefix(sizeof number);
   return number;
 }
@@ -73,7 +73,7 @@ Container get_array(std::string_view& in) {
   require(count <= in.size() / item, "the model file is cut off or damaged", kRemedy);
   Container values;
   values.resize(count);
-  if (count > 0) std::memcpy(values.data(), in.data(), count * item);
+  in.copy(reinterpret_cast<char*>(values.data()), count * item);
   in.remove_prefix(count * item);
   return values;
 }

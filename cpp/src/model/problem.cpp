@@ -50,6 +50,7 @@ void set_classes(Problem& problem, const std::vector<double>& all_labels) {
           " classes");
   Sample& sample = problem.sample;
   std::vector<double> row_factors;
+  row_factors.reserve(sample.y.size());
   for (const double y : sample.y) row_factors.push_back(factors[place_in(labels, y)]);
   sample = sample.subset(nonzero(row_factors));
   problem.classes = distinct(sample.y);
