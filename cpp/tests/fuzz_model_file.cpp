@@ -139,6 +139,9 @@ int fuzz(const std::string& folder, Index inputs, std::uint64_t seed) {
     }
   }
   std::cout << inputs << " inputs, " << accepted << " read and used\n";
+#ifdef __SANITIZE_ADDRESS__
+  require(largest_allocation > 0, "the sanitizer did not report allocations");
+#endif
   return accepted > 0 && accepted < inputs ? 0 : 1;
 }
 

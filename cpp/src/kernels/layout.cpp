@@ -94,7 +94,7 @@ int shared_copies(const Frame& frame, const Side& rows, const Span& row) {
 // How many of the factors 1 + 2 gamma (s + t) can be multiplied before rescaling; 0 if none.
 Index product_block(double row_factor, double column_factor, bool single) {
   const double cap = std::max(column_factor, single ? 0x1p7 : 0x1p40);
-  if (row_factor > cap) return 0;
+  if (row_factor > cap || !(cap < 1e300)) return 0;
   const int bits = std::ilogb(2 * cap - 1) + 1;
   return std::max((single ? 104 : 960) / bits - 1, 0);
 }

@@ -60,7 +60,7 @@ void put_array(std::string& out, const Container& values) {
 template <class T>
 T get(std::string_view& in) {
   require(in.size() >= sizeof(T), "the model file is cut off or damaged", kRemedy);
-  T number;
+  T number{};
   in.copy(reinterpret_cast<char*>(&number), sizeof number);
   in.remove_prefix(sizeof number);
   return number;
