@@ -139,6 +139,32 @@ def test_the_model_remembers_the_decimal_mark(run, tmp_path):
     assert parse(run("predict m.smm other.csv")).prediction.tolist() == ["small"]
 
 
+@pytest.mark.parametrize(("seen", "cell"), [("1,5", "2,100"), ("1,5", "2.1"), ("1.5", "2.100")])
+def test_the_model_remembers_the_decimal_mark_that_it_saw(run, tmp_path, seen, cell):
+    (tmp_path / "a.csv").write_text(f"kind;x\nsmall;{seen}\nsmall;2\nlarge;1900\nlarge;2100\n")
+    (tmp_path / "b.csv").write_text(f"note;x\na;{cell}\n")
+    run("train a.csv --label kind --model m.smm")
+    assert parse(run("predict m.smm b.csv")).prediction.tolist() == ["small"]
+
+
+def test_the_bag_ids_may_have_another_name(run, cells, capsys):
+    run(f"{TRAIN} --folds 0")
+    cells.rename(columns={"sample": "tube"}).to_csv("new.csv", index=False)
+    assert "with --bag" in run("predict m.smm new.csv", fails=True)
+    expected = run("predict m.smm cells.csv").replace("sample", "tube")
+    assert main(["predict", "m.smm", "new.csv", "--bag", "tube"]) == 0
+    assert capsys.readouterr() == (expected, "note: a positive score stands for 'wide'\n")
+
+
+def test_new_rows_need_no_names(run, tmp_path):
+    (tmp_path / "a.csv").write_text("name,kind,x,x_err\np,a,1,0.1\nq,b,2,0.1\n")
+    (tmp_path / "b.csv").write_text("name,x,x_err\n,1,0.1\nr,2,0.1\n")
+    assert "none (see --errors), so x_err is" in run("train a.csv --label kind --model m.smm")
+    rows = list(csv.reader(io.StringIO(run("predict m.smm b.csv"))))
+    assert [row[:2] for row in rows[1:]] == [["", "a"], ["r", "b"]]
+    assert "single rows" in run("predict m.smm b.csv --bag name", fails=True)
+
+
 @pytest.mark.parametrize("pool", ["mean", "sum"])
 def test_new_bags_may_have_one_row(run, cells, pool):
     run(f"{TRAIN} --pool {pool} --folds 0")

@@ -1,5 +1,9 @@
 """from_frame, on every kind of frame, against the constructors."""
 
+import io
+from datetime import date
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -66,12 +70,59 @@ def test_bags_come_in_order_of_first_appearance(frame, rng, names, order):
         pl.DataFrame({"s": pl.Series(list("bab"), dtype=pl.Enum(list("zab"))), "x": [1, 2, 5]}),
         pl.DataFrame({"s": pl.Series(list("bab"), dtype=pl.Categorical), "x": [1, 2, 5]}),
         pa.table({"s": pa.DictionaryArray.from_arrays([2, 1, 2], list("zab")), "x": [1, 2, 5]}),
+        pa.table(pl.DataFrame({"s": list("bab"), "x": [1, 2, 5]})),
+        pa.table(pl.DataFrame({"s": pl.Series(list("bab"), dtype=pl.Categorical), "x": [1, 2, 5]})),
     ],
 )
 def test_categorical_and_nullable_columns(table):
     measures, y = smm.from_frame(table, by="s", label="s")
     assert measures.ids.tolist() == y.tolist() == ["b", "a"]
     assert measures.means().tolist() == [[3], [2]]
+
+
+@pytest.mark.parametrize("run", [1, 20])
+def test_ids_of_several_columns(frame, run):
+    may, june = date(2024, 5, 1), date(2024, 6, 1)
+    rows = [("b", june, 1), ("a", may, 2), ("b", may, 4), ("b", june, 5), ("a", june, 6)]
+    who, day, x = map(list, zip(*(row for row in rows for _ in range(run)), strict=True))
+    measures, y = smm.from_frame(frame(who=who, day=day, x=x), by=["who", "day"], label="who")
+    assert measures.ids.tolist() == [("b", june), ("a", may), ("b", may), ("a", june)]
+    assert y.tolist() == list("baba")
+    assert_allclose(measures.means()[:, 0], [3, 2, 4, 6])
+
+
+def test_ids_and_labels_in_a_pandas_index():
+    table = pd.DataFrame({"s": list("bab"), "y": [1, 0, 1], "cell": [7, 8, 9], "x": [1, 2, 5]})
+    measures, y = smm.from_frame(table.set_index(["s", "cell", "y"]), by="s", label="y")
+    assert (measures.ids.tolist(), y.tolist()) == (["b", "a"], [1, 0])
+    assert measures.means().tolist() == [[3], [2]]
+
+
+def test_a_saved_row_index_is_no_feature():
+    table = pd.DataFrame({"x": [1, 2, 5]}, index=[4, 9, 2])
+    text = table.to_csv().encode()
+    for saved in (pa.Table.from_pandas(table), pd.read_csv(io.BytesIO(text)), pl.read_csv(text)):
+        assert smm.from_frame(saved)[0].means().tolist() == [[1], [2], [5]]
+
+
+def test_decimals_booleans_with_gaps_and_empty_columns(frame):
+    table = frame(
+        x=[Decimal("1.5"), Decimal("2.5")], x_e1=[None, None], x_e2=[1, 2], flag=[True, None]
+    )
+    measures, _ = smm.from_frame(table, std="_e")
+    assert_allclose(measures.means(), [[1.5, 1], [2.5, np.nan]])
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_decimal_targets_are_floats(make):
+    _, y = smm.from_frame(make({"x": [1], "y": [Decimal("0.5")]}), label="y")
+    assert (y.dtype, y.tolist()) == (np.float64, [0.5])
+
+
+def test_a_column_in_place_of_its_name():
+    table = pd.DataFrame({"s": list("ab"), "x": [1, 2]})
+    with pytest.raises(TypeError, match="by takes the name of a column, not a Series"):
+        smm.from_frame(table, by=table.s)
 
 
 def test_rows_alone_are_points(frame):
@@ -132,6 +183,8 @@ def test_a_model_matches_columns_by_name(frame, rng):
         ({"y": [1.0, np.nan, 1.0]}, {"label": "y"}, "'y' has no label in row 1"),
         ({"s": ["a", None, "a"]}, {}, "'s' has no bag id in row 1"),
         ({"s": [1.0, 2.0, np.nan]}, {}, "'s' has no bag id in row 2"),
+        ({"s": ["a", "a", ""]}, {}, "'s' has no bag id in row 2"),
+        ({"y": ["p", "", "p"]}, {"label": "y"}, "'y' has no label in row 1"),
         ({"note": ["1", "2", "3"]}, {}, "'note' holds String"),
         ({"x": [1, None, 3]}, {}, "'x' has no value in row 1"),
         ({"x": [1.0, 2.0, np.inf]}, {}, "'x' has an infinite value in row 2"),

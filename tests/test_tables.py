@@ -85,6 +85,9 @@ SAME = {
     "header in capitals": HEADER.upper() + "\n" + BODY,
     "spaces around cells": CLEAN.replace(",", " , "),
     "stray space in a class": CLEAN.replace("acute", "acute\u00a0", 1),
+    "zero-width space in a class": CLEAN.replace("acute", "acute\u200b", 1),
+    "wrapped name": CLEAN.replace("cell size", '"cell\nsize"'),
+    "title with an open quote": '"Cells\n' + CLEAN,
     "split accent": CLEAN.replace("é", "e\u0301", 1),
     "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
     "separator at line ends": CLEAN.replace("\n", ",\n"),
@@ -113,6 +116,11 @@ def test_gzip(read, name):
         (COMMAS.replace("1200", "1.200"), "row 2, column 'count'.*--decimal", ["--decimal", ","]),
         (COMMAS.replace("1200", "1\u202f200"), "row 2, column 'count'", ["--decimal", ","]),
         (CLEAN.replace("acute", "Acute", 1), "row 5, column 'kind'.*--spelling", None),
+        (
+            SEMICOLONS.replace("1.5", "1.500").replace("-0.25", "3").replace("1200", "1.200"),
+            "row 2, column 'cell size': '1.500'.*--decimal",
+            None,
+        ),
         (CLEAN.encode("cp1252"), "--encoding", ["--encoding", "cp1252"]),
         (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
         (CLEAN.replace(",", ":"), "--separator", ["--separator", ":"]),
@@ -144,6 +152,7 @@ def test_the_message_names_the_flag_that_settles_it(read, content, message, flag
         (CLEAN.replace("7,acute,4", '7,"acute,4'), "row 5 has an unmatched quote"),
         (CLEAN.replace("7,acute,4", ",acute,4"), "row 5, column 'sample': the bag id is missing"),
         (CLEAN.replace("7,acute,4", "7,bénin,4"), "row 5, .*bag '7' has two labels"),
+        (CLEAN + "NA,acute,1,1\n", "row 6, column 'sample': the bag id is missing"),
         (CLEAN + "8,,1,1\n", "row 6, column 'kind': the label is missing"),
         (
             CLEAN + "Total,4,7.375,1635\n",
@@ -158,6 +167,12 @@ def test_the_message_names_the_flag_that_settles_it(read, content, message, flag
 def test_nothing_is_misread_in_silence(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content, *ROLES).data.measures()
+
+
+def test_an_unmatched_quote_above_long_rows(read):
+    table = "x,note\n" + '1,"a\n' + f"2,{'b' * 2000}\n" * 100
+    with pytest.raises(ValueError, match="row 2 has an unmatched quote"):
+        read(table)
 
 
 def test_a_late_fault_is_found(read):
@@ -181,6 +196,36 @@ def test_gap_markers_and_dropping(read):
         "y": ["acute", "bénin"],
         "values": [[-0.25, 2.125], [30, 400]],
     }
+
+
+@pytest.mark.parametrize(("mark", "value"), [(",", 1234), (".", 1.234)])
+def test_a_doubtful_point_follows_the_flag(read, mark, value):
+    training = read("kind;x\na;1.234\nb;987\n", "--label", "kind", "--decimal", mark)
+    assert training.data.values["x"].tolist() == [value, 987]
+
+
+def test_a_gap_marker_in_single_precision(read, tmp_path):
+    frame = pl.DataFrame({"x": pl.Series([0.5, -99.9, 2], dtype=pl.Float32)})
+    frame.write_parquet(tmp_path / "x.parquet")
+    training = read(None, "--missing", "-99.9", "--drop-gaps", name="x.parquet")
+    assert training.data.values["x"].tolist() == [0.5, 2]
+
+
+def test_a_gap_marker_among_the_labels_is_reported(read):
+    with pytest.warns(UserWarning, match="'-999' in column 'y' is taken as a label"):
+        training = read("y,x\n1.5,1\n-999.0,2\n2.5,3\n", "--label", "y", "--missing", "-999")
+    assert training.y.tolist() == [1.5, -999, 2.5]
+
+
+def test_errors_of_the_label_are_no_feature(read):
+    table = "z,z_err,Flux,flux err\n0.5,0.05,1,0.1\n1.5,0.15,2,0.2\n2.5,0.25,3,0.3\n"
+    layout = read(table, "--label", "z", "--errors", "_err").data.layout
+    assert (layout.features, layout.errors) == (["Flux"], {"Flux": ["flux err"]})
+
+
+def test_skipped_rows_are_reported_if_rows_go_by_number(read):
+    data = read("x,y\n1,2\n,\n3,4\n\n").data
+    assert (data.ids, data.notes) == ([1, 2], ["the numbering of the rows skips 1 empty row"])
 
 
 def test_names_that_differ_in_case_stay_apart(read, tmp_path):

@@ -48,6 +48,16 @@ def number_by_appearance(ids: nw.Series[Any]) -> Indices:
     return np.asarray(codes, dtype=np.int64)
 
 
+def number_jointly(columns: Sequence[nw.Series[Any]]) -> Indices:
+    """Number the distinct combinations of the columns' values in order of first appearance."""
+    codes = number_by_appearance(columns[0])
+    for column in columns[1:]:
+        more = number_by_appearance(column)
+        pairs = codes * (more.max() + 1) + more
+        codes = number_by_appearance(nw.new_series("", pairs, backend=column.implementation))
+    return codes
+
+
 def _polars_codes(ids: Any, polars: Any) -> NDArray[Any]:
     distinct = ids.unique(maintain_order=True)
     if ids.dtype == polars.String:

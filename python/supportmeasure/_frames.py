@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,16 +12,26 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ._bag_ids import Indices, first_clash, first_rows, long_runs, number_by_appearance
+from ._bag_ids import (
+    Indices,
+    first_clash,
+    first_rows,
+    long_runs,
+    number_by_appearance,
+    number_jointly,
+)
 from ._constructors import from_columns
 from ._error_columns import ErrorSpec, combine_errors, find_error_columns
 from ._measures import Measures
+
+# What the row index of pandas is called after a trip through Parquet or CSV.
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0|")
 
 
 def from_frame(
     frame: Any,
     *,
-    by: str | None = None,
+    by: str | list[str] | None = None,
     label: str | None = None,
     features: Sequence[str] | None = None,
     std: ErrorSpec | None = None,
@@ -31,13 +43,15 @@ def from_frame(
     Parameters
     ----------
     frame : pandas or Polars data frame, or Arrow table
-    by : str, optional
-        The column of bag ids. A bag's rows need not be adjacent, and bags come in order of first
-        appearance. Without it each row is a measure of its own.
+    by : str or list of str, optional
+        The column of bag ids, or several, which make each id a tuple. A bag's rows need not be
+        adjacent, and bags come in order of first appearance. Without it each row is a measure of
+        its own. Like ``label`` and ``weight``, it may name a level of a pandas index.
     label : str, optional
         The column of classes or targets, with one value for all rows of a bag.
     features : list of str, optional
-        By default, every column that has no other role. All must hold numbers.
+        By default, every column that has no other role and is no saved row index. All must hold
+        numbers.
     std : str, pair of str, or dict, optional
         The standard errors. A suffix such as ``"_err"`` finds ``x_err``, or else the pair
         ``x_err1`` and ``x_err2``; two suffixes name an upper and a lower error; a dict maps a
@@ -55,17 +69,22 @@ def from_frame(
         With ``ids`` and ``feature_names``, so that a model matches new columns by name.
     y : ndarray of shape (n,), or None without ``label``
     """
-    table = _as_table(frame)
-    if weight is not None and by is None:
+    keys = [] if by is None else by if isinstance(by, list) else [by]
+    roles = [("by", key) for key in keys]
+    roles += [
+        (role, name) for role, name in (("label", label), ("weight", weight)) if name is not None
+    ]
+    table = _as_table(frame, roles)
+    if weight is not None and not keys:
         raise ValueError("weight is a point's weight in its bag, so it needs by=")
-    roles = {"by": by, "label": label, "weight": weight}
     names, errors = _choose_columns(table, roles, features, std)
 
     labels = None if label is None else _complete(table, label, "label")
-    if by is None:
-        codes, ids, y = None, None, None if labels is None else labels.to_numpy()
+    if keys:
+        codes, ids, y = _group([_complete(table, key, "bag id") for key in keys], labels)
     else:
-        codes, ids, y = _group(_complete(table, by, "bag id"), labels)
+        codes, ids = None, None
+        y = None if labels is None else _names(labels, "label", np.arange(len(labels)))
 
     values = [_numbers(table, name) for name in names]
     spreads = [
@@ -86,7 +105,7 @@ def from_frame(
         )
     except ValueError as error:
         # The core knows the measure; look for the cell only now, so that good tables pay nothing.
-        gaps_allowed = std is not None and by is None
+        gaps_allowed = std is not None and not keys
         for name, value, spread in zip(names, values, spreads, strict=True):
             _explain_bad_cell(name, value, spread, gaps_allowed)
         if ids is not None and hasattr(error, "index"):
@@ -95,7 +114,7 @@ def from_frame(
     return measures, y
 
 
-def _as_table(frame: Any) -> nw.DataFrame[Any]:
+def _as_table(frame: Any, roles: Sequence[tuple[str, str]]) -> nw.DataFrame[Any]:
     table = nw.from_native(frame, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
@@ -106,37 +125,47 @@ def _as_table(frame: Any) -> nw.DataFrame[Any]:
         )
     if len(table) == 0:
         raise ValueError("frame has no rows")
+    for argument, name in roles:
+        if not isinstance(name, Hashable):
+            raise TypeError(f"{argument} takes the name of a column, not a {type(name).__name__}")
+        index = nw.maybe_get_index(table)
+        if index is not None and name in index.names and name not in table.columns:
+            table = nw.from_native(table.to_native().reset_index(name), eager_only=True)
+        _require(table, argument, name)
     return table
 
 
 def _choose_columns(
     table: nw.DataFrame[Any],
-    roles: Mapping[str, str | None],
+    roles: Sequence[tuple[str, str]],
     features: Sequence[str] | None,
     std: ErrorSpec | None,
 ) -> tuple[list[str], dict[str, tuple[str, ...]]]:
     """The features, and the error columns of those that have some."""
-    for argument, name in roles.items():
-        if name is not None:
-            _require(table, argument, name)
-    free = [name for name in table.columns if name not in roles.values()]
+    with_role = {name for _, name in roles}
+    free = [name for name in table.columns if name not in with_role]
     errors = find_error_columns(free, std)
     for feature, columns in errors.items():
         for name in (feature, *columns):
             _require(table, "std", name)
     if features is None:
         taken = {column for columns in errors.values() for column in columns}
-        names = [name for name in free if name not in taken]
+        names = [
+            name for name in free if name not in taken and not _SAVED_INDEX.fullmatch(str(name))
+        ]
     else:
         names = [features] if isinstance(features, str) else list(features)
     for name in names:
         _require(table, "features", name)
-        if name == roles["label"] or names.count(name) > 1:
+        if ("label", name) in roles or names.count(name) > 1:
             raise ValueError(f"column {name!r} is used twice; remove it from features")
     if not names:
         raise ValueError("no column is left as a feature")
     if std and errors.keys().isdisjoint(names):
-        raise ValueError(f"std={std!r} gives no feature an error column among {table.columns}")
+        raise ValueError(
+            f"std={std!r} gives no feature an error column among {table.columns}; "
+            "give a suffix such as '_err', or a dict such as {'x': 'dx'}"
+        )
     return names, errors
 
 
@@ -150,47 +179,81 @@ def _require(table: nw.DataFrame[Any], argument: str, name: str) -> None:
 
 def _complete(table: nw.DataFrame[Any], name: str, role: str) -> nw.Series[Any]:
     column = table.get_column(name)
+    if column.dtype == nw.Decimal and role == "label":
+        column = column.cast(nw.Float64)
+    elif column.implementation.is_pyarrow() and "string_view" in str(column.to_native().type):
+        column = _without_views(column)
     missing = column.is_null()
     if column.dtype.is_float():
         missing = missing | column.is_nan().fill_null(True)
     if missing.any():
-        raise ValueError(
-            f"column {name!r} has no {role} in row {missing.arg_true()[0]} (counting from 0); "
-            "fill it or drop the row"
-        )
+        raise _absent(name, role, missing.arg_true()[0])
     return column
+
+
+def _without_views(column: nw.Series[Any]) -> nw.Series[Any]:
+    """Polars exports text to Arrow as views, from which Arrow cannot gather."""
+    arrow, native = nw.get_native_namespace(column), column.to_native()
+    plain = arrow.large_string()
+    if column.dtype == nw.Categorical:
+        plain = arrow.dictionary(native.type.index_type, plain)
+    return nw.from_native(native.cast(plain), series_only=True).alias(column.name)
+
+
+def _names(column: nw.Series[Any], role: str, rows: Indices) -> NDArray[Any]:
+    """Ids or labels from these rows of the frame. Arrow reads an empty cell of text as ""."""
+    values = column.to_numpy()
+    if column.dtype in (nw.String, nw.Categorical, nw.Enum) and (blank := values == "").any():
+        raise _absent(column.name, role, rows[blank.argmax()])
+    return values
+
+
+def _absent(name: str, role: str, row: int) -> ValueError:
+    return ValueError(
+        f"column {name!r} has no {role} in row {row} (counting from 0); fill it or drop the row"
+    )
 
 
 def _numbers(table: nw.DataFrame[Any], name: str) -> NDArray[np.float64]:
     column = table.get_column(name)
-    if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-        raise ValueError(
-            f"column {name!r} holds {column.dtype}, not numbers; "
-            "convert it, or leave it out with features="
-        )
-    return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
+    if column.is_null().all():
+        return np.full(len(column), np.nan)
+    if column.dtype == nw.Object:  # as pandas keeps decimals, and booleans with gaps
+        with suppress(TypeError, ValueError):
+            return np.asarray(column.to_numpy(), dtype=np.float64)
+    raise ValueError(
+        f"column {name!r} holds {column.dtype}, not numbers; "
+        "convert it, or leave it out with features="
+    )
 
 
 def _group(
-    ids: nw.Series[Any], labels: nw.Series[Any] | None
+    keys: Sequence[nw.Series[Any]], labels: nw.Series[Any] | None
 ) -> tuple[Indices, NDArray[Any], NDArray[Any] | None]:
     """Each row's bag, and each bag's id and label."""
-    n_rows = len(ids)
-    starts = long_runs([ids] if labels is None else [ids, labels])
+    n_rows = len(keys[0])
+    starts = long_runs(keys if labels is None else [*keys, labels])
     if starts is not None:
-        ids, labels = ids[starts], None if labels is None else labels[starts]
-    codes = number_by_appearance(ids)
+        keys, labels = [key[starts] for key in keys], None if labels is None else labels[starts]
+    codes = number_jointly(keys)
     first = first_rows(codes)
+    rows = first if starts is None else starts[first]
+    parts = [_names(key[first], "bag id", rows) for key in keys]
+    ids = parts[0]
+    if len(keys) > 1:
+        ids = np.fromiter(zip(*(key[first].to_list() for key in keys), strict=True), object)
     if labels is not None and (clash := first_clash(_comparable(labels), codes, first)):
         one, other = labels[clash].to_list()
-        rows = clash if starts is None else starts[clash]
+        places = clash if starts is None else starts[clash]
         raise ValueError(
-            f"bag {ids[clash].to_list()[0]!r} has two labels in column {labels.name!r}: "
-            f"{one!r} in row {rows[0]} and {other!r} in row {rows[1]}; a bag takes one label"
+            f"bag {ids.tolist()[codes[clash[0]]]!r} has two labels in column {labels.name!r}: "
+            f"{one!r} in row {places[0]} and {other!r} in row {places[1]}; a bag takes one label"
         )
     if starts is not None:
         codes = np.repeat(codes, np.diff(starts, append=n_rows))
-    return codes, ids[first].to_numpy(), None if labels is None else labels[first].to_numpy()
+    return codes, ids, None if labels is None else _names(labels[first], "label", rows)
 
 
 def _comparable(labels: nw.Series[Any]) -> NDArray[Any] | nw.Series[Any]:

@@ -101,6 +101,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, help="a file that 'train' saved")
     add("table", type=Path, help="new data with the model's columns, in any order and format")
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--bag", metavar="COLUMN", help="bag ids, if their column has another name in this table")
     add("--spreadsheet", action="store_true", help="mark all text, so that Excel keeps 007")
     _add_reading(parser)
 

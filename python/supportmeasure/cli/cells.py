@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from .table import Numbers, Table, fold, tidy
 
-MISSING_LABELS = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})
-MISSING_NUMBERS = MISSING_LABELS | {"null", "none"}
+MISSING_NAMES = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})
+MISSING_NUMBERS = MISSING_NAMES | {"null", "none"}
 TOTALS = ("total", "totals", "grand total", "sum")
 TRUTH = {"false": 0.0, "true": 1.0}
 
@@ -22,6 +22,7 @@ _LOOSE = re.compile(r"[-+(<>~]? ?[$€£]?[.,]?\d[\d.,' ]*(e[+-]?\d+)? ?[-)%$€
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
 # 1,5 and 0,125 can only be decimals, whereas 1,234 may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9]\d{0,2},\d{3}\Z)\d*,\d+(e[+-]?\d+)?")
+_ANY_COMMA = re.compile(r"[+-]?\d*,\d+(e[+-]?\d+)?")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -39,10 +40,19 @@ def looks_numeric(cell: str) -> bool:
 
 
 class NumberReader:
-    """Reads a table's columns as numbers, with one decimal mark for all of them."""
+    """Reads a table's columns as numbers, with one decimal mark for all of them.
+
+    `shown` is the mark that the cells show to be decimal. It starts as `expected`, the one shown in
+    training, so that a new table with nothing but 1,234 or 1.234 is not refused.
+    """
 
     def __init__(
-        self, table: Table, names: Iterable[str], decimal: str | None, missing: Sequence[str]
+        self,
+        table: Table,
+        names: Sequence[str],
+        decimal: str | None,
+        missing: Sequence[str],
+        expected: str | None = None,
     ) -> None:
         self.table = table
         self._mark_is_given = decimal is not None
@@ -50,9 +60,13 @@ class NumberReader:
         self._split_columns: dict[str, tuple[Numbers, NDArray[np.intp], list[str]]] = {}
         self.decimal = decimal or "."
         others = (cell for name in names for cell in dict.fromkeys(self._split(name)[2]))
-        if decimal is None and any(_DECIMAL_COMMA.fullmatch(_canonical(cell)) for cell in others):
-            self.decimal = ","
+        self.shown = expected
+        comma = _ANY_COMMA if expected == "," else _DECIMAL_COMMA
+        if decimal is None and any(comma.fullmatch(_canonical(cell)) for cell in others):
+            self.decimal = self.shown = ","
             self._split_columns.clear()
+        elif decimal is None and table.separator == ";" and expected != ".":
+            self._refuse_doubtful_points(names)
 
     def kind(self, name: str) -> str:
         """ "numbers" if even one cell looks like one, so that a typo cannot hide a feature."""
@@ -75,14 +89,29 @@ class NumberReader:
             raise ValueError(f"{place}: {self._complaint(others[at])}{remedy}")
         values[positions] = [meanings[cell] for cell in others]
         for marker in markers:
-            with suppress(ValueError):
-                values[values == float(marker.replace(",", "."))] = np.nan
+            with suppress(ValueError), np.errstate(over="ignore"):
+                number = float(marker.replace(",", "."))
+                # Parquet's single precision holds -99.9 as -99.90000153.
+                values[(values == number) | (values == np.float32(number))] = np.nan
         del self._split_columns[name]
         return values
 
     def whole_numbers(self, name: str) -> Numbers | None:
         values, positions, _ = self._split(name)
         return values if len(positions) == 0 and (values == np.round(values)).all() else None
+
+    def _refuse_doubtful_points(self, names: Sequence[str]) -> None:
+        """Those who separate cells with semicolons often write 1.234 for a thousand and more."""
+        doubt = None
+        for name in names:
+            for index, cell in enumerate(self.table.columns[name].text()):
+                if "." in cell and _PLAIN.fullmatch(text := _canonical(cell)):
+                    if not _GROUPED[","].fullmatch(text):
+                        self.shown = "."
+                        return
+                    doubt = doubt or f"{self.table.place(index, name)}: {self._complaint(cell)}"
+        if doubt:
+            raise ValueError(doubt)
 
     def _split(self, name: str) -> tuple[Numbers, NDArray[np.intp], list[str]]:
         """The plain numbers, and the positions and text of all other cells."""
@@ -126,11 +155,18 @@ def read_names(table: Table, name: str, role: str) -> tuple[NDArray[np.int64], l
     by_cell = {cell: numbers.setdefault(tidy(cell), len(numbers)) for cell in dict.fromkeys(cells)}
     codes = np.fromiter(map(by_cell.__getitem__, cells), np.int64, len(cells))
     for text, code in numbers.items():
-        if not text or (role == "label" and fold(text) in MISSING_LABELS):
+        if fold(text) in MISSING_NAMES:
             place = table.place(int(np.argmax(codes == code)), name)
-            remedy = f", or rename {text!r} if it is a class" if text else ""
+            remedy = f", or rename {text!r} if it is a real name" if text else ""
             raise ValueError(f"{place}: the {role} is missing; fill it or remove the row{remedy}")
     return codes, list(numbers)
+
+
+def read_row_ids(table: Table, name: str) -> list[str]:
+    """These only name the predictions, so they may repeat or be empty."""
+    cells = table.columns[name].text().tolist()
+    refuse_totals(table, name, cells)
+    return [tidy(cell) for cell in cells]
 
 
 def refuse_totals(table: Table, name: str, cells: list[str]) -> None:

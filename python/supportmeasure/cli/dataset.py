@@ -12,7 +12,7 @@ from .._bag_ids import Indices, first_clash, first_rows
 from .._constructors import from_columns
 from .._error_columns import combine_errors
 from .._measures import Measures
-from .cells import NumberReader, read_names
+from .cells import NumberReader, read_names, read_row_ids
 from .layout import Layout
 from .log_scale import to_log_scale
 from .output import counted, listing
@@ -111,8 +111,9 @@ def read_dataset(table: Table, layout: Layout, numbers: NumberReader, remedy: st
     if layout.bag:
         codes, ids = read_names(table, layout.bag, "bag id")
     elif layout.id:
-        id_codes, names = read_names(table, layout.id, "id")
-        ids = [names[code] for code in id_codes]
+        ids = read_row_ids(table, layout.id)
+    elif skipped := int(table.rows[-1] - table.rows[0]) + 1 - len(codes):
+        notes.append(f"the numbering of the rows skips {counted(skipped, 'empty row')}")
     dataset = Dataset(
         table, layout, np.arange(len(codes)), codes, ids, values, errors, weights, notes
     )

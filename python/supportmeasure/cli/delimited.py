@@ -23,15 +23,17 @@ from numpy.typing import NDArray
 from .cells import looks_numeric
 from .database import connect, stored_columns
 from .output import counted
-from .table import Column, Table, fold, tidy
+from .table import Column, Table, fold_name, tidy
 
 SEPARATORS = "\t;,|"  # by preference: names hold commas more often than semicolons
 HEADER_CANDIDATES = 30
+HEADER_LINES = 100  # a spreadsheet keeps the line breaks of wrapped names
 
 
 @dataclass
 class Header:
     row: int
+    last_line: int
     separator: str
     names: list[str]
 
@@ -46,13 +48,14 @@ def read_delimited(
     head, candidates = _read_head(text, header_row)
     if not candidates:
         raise ValueError(f"there is no row {header_row}" if header_row else "the file has no table")
-    headers = [_as_header(row, head[row - 1], separator) for row in candidates]
+    head += islice(text, HEADER_LINES)
+    headers = [_as_header(row, head[row - 1 :], separator) for row in candidates]
     header = headers[0] if header_row else _choose_header(headers, wanted)
 
     database = connect()
     with tempfile.TemporaryDirectory() as folder:
         body = Path(folder, "rows.csv")
-        rows = _copy_rows(chain(head[header.row :], text), header, body)
+        rows = _copy_rows(chain(head[header.last_line :], text), header, body)
         database.execute(
             """CREATE TABLE cells AS FROM read_csv(?, delim = ?, columns = ?, header = false,
             auto_detect = false, quote = '"', escape = '"', store_rejects = true,
@@ -95,8 +98,8 @@ def _read_head(text: IO[str], header_row: int | None) -> tuple[list[str], list[i
     return head, plain + last_comment
 
 
-def _as_header(row: int, line: str, separator: str | None) -> Header:
-    line = line.strip(" \n")
+def _as_header(row: int, lines: Sequence[str], separator: str | None) -> Header:
+    line = lines[0].strip(" \n")
     if not line.startswith(tuple("#" + mark for mark in SEPARATORS)):  # "#" can be a name
         line = line.lstrip("# ")
     if separator is None:
@@ -106,10 +109,16 @@ def _as_header(row: int, line: str, separator: str | None) -> Header:
             separator = sniffer.sniff(line, SEPARATORS).delimiter
         except csv.Error:
             separator = " "
-    names = [tidy(name) for name in _cells(line, separator)]
+    reader = csv.reader([line + "\n", *lines[1:]], delimiter=separator, skipinitialspace=True)
+    try:
+        cells, length = next(reader), reader.line_num
+        next(reader)
+    except (StopIteration, csv.Error):  # no row follows, as when a quote is never closed
+        cells, length = _cells(line, separator), 1
+    names = [tidy(name) for name in cells]
     while names and not names[-1]:
         names.pop()
-    return Header(row, separator, names or [""])
+    return Header(row, row + length - 1, separator, names or [""])
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -118,10 +127,10 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _choose_header(headers: Sequence[Header], wanted: Sequence[str]) -> Header:
     """The row with most of the wanted names; failing that, the one with most words."""
-    folded = {fold(name) for name in wanted}
+    folded = {fold_name(name) for name in wanted}
 
     def rank(header: Header) -> tuple[int, bool, int]:
-        matches = len(folded.intersection(map(fold, header.names)))
+        matches = len(folded.intersection(map(fold_name, header.names)))
         return matches, header.separator != " ", header.words
 
     def is_data(header: Header) -> bool:

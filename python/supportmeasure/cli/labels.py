@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
@@ -42,6 +43,14 @@ def read_labels(
         cells = np.array(classes, dtype=object)[codes]
     y = data.per_measure(cells, name, "label")
     counts = Counter(y.tolist())
+    for marker in options.missing:
+        # `--missing 0` for the features must not take away the class 0.
+        if _spelling_key(marker) in map(_spelling_key, names):
+            warnings.warn(
+                f"{marker!r} in column {name!r} is taken as a label, as --missing holds only for "
+                "features; remove those rows if their label is unknown",
+                stacklevel=1,
+            )
     if len(counts) == 1:
         raise ValueError(
             f"column {name!r} holds only {next(iter(counts))!r}; "

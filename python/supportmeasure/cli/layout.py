@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from argparse import Namespace
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from .._error_columns import find_error_columns
 from .cells import NumberReader
 from .output import listing
-from .table import Table, fold, tidy
+from .table import Table, fold, fold_name, tidy
 
 _ID_NAME = re.compile(r"(.*[_ .-])?(id|rowid|index|row)|unnamed: \d+|__index_level_\d+__|#")
 
@@ -27,6 +28,7 @@ class Layout:
     missing: list[str] = field(default_factory=list)
     separator: str | None = None
     decimal: str | None = None  # from --decimal; it holds for files with that separator
+    decimal_shown: str | None = None  # likewise, but from the cells
     drop_gaps: bool = False
     fills_gaps: bool = False
     log_scales: dict[str, float] = field(default_factory=dict)
@@ -58,16 +60,16 @@ def choose_layout(table: Table, options: Namespace) -> Choice:
             )
 
     free = [name for name in table.columns if name not in roles.values()]
-    errors = find_error_columns(free, options.errors, fold)
-    taken = {*ignored, *roles.values(), *(name for pair in errors.values() for name in pair)}
+    errors = find_error_columns([*free, *filter(None, [roles["label"]])], options.errors, fold_name)
+    of_label = [name for name in errors.pop(roles["label"] or "", ()) if name not in named]
+    taken = {*ignored, *roles.values(), *of_label, *chain(*errors.values())}
     features = [name for name in named or free if name not in taken]
     errors = {name: errors[name] for name in features if name in errors}
     errors = {name: pair for name, pair in errors.items() if set(pair).isdisjoint(ignored)}
-    read = [*features, *(name for pair in errors.values() for name in pair)]
-    read += filter(None, [roles["weight"], roles["label"]])
+    read = [*features, *chain(*errors.values()), *filter(None, [roles["weight"], roles["label"]])]
     numbers = NumberReader(table, read, options.decimal, options.missing)
 
-    left_out: dict[str, list[str]] = {}
+    left_out = {"errors of the label": of_label} if of_label else {}
     for name in [] if named else list(features):
         if reason := _reason_to_leave_out(table, name, numbers):
             left_out.setdefault(reason, []).append(name)
@@ -93,6 +95,7 @@ def choose_layout(table: Table, options: Namespace) -> Choice:
         missing=options.missing,
         separator=table.separator,
         decimal=options.decimal,
+        decimal_shown=numbers.shown,
         drop_gaps=options.drop_gaps,
     )
     return Choice(layout, roles["label"], roles["group"], numbers, left_out)

@@ -26,8 +26,12 @@ def run(options: Namespace) -> None:
     task, layout = _remembered(model, options)
     table = read_table(options, [*filter(None, [layout.bag]), *layout.number_columns()])
     table, layout = _match_columns(table, layout)
-    decimal = options.decimal or (layout.decimal if table.separator == layout.separator else None)
-    numbers = NumberReader(table, layout.number_columns(), decimal, layout.missing)
+    if table.separator != layout.separator:
+        layout = replace(layout, decimal=None, decimal_shown=None)
+    decimal = options.decimal or layout.decimal
+    numbers = NumberReader(
+        table, layout.number_columns(), decimal, layout.missing, layout.decimal_shown
+    )
     data = read_dataset(table, layout, numbers, "")
     measures = data.measures()
     if gaps := sum(data.gaps().values()):
@@ -51,6 +55,9 @@ def _remembered(model: Any, options: Namespace) -> tuple[str, Layout]:
             f"{options.model} does not record its columns, as models from 'supportmeasure train' "
             "do; use it from Python, with supportmeasure.load"
         ) from None
+    if options.bag and not layout.bag:
+        raise ValueError("--bag: this model was trained on single rows, not on bags")
+    layout.bag = options.bag or layout.bag
     layout.missing += options.missing
     layout.drop_gaps |= options.drop_gaps
     return task, layout
@@ -72,7 +79,8 @@ def _match_columns(table: Table, layout: Layout) -> tuple[Table, Layout]:
         if name == layout.bag and table.bag and not table.matches(name):
             sources[name] = table.bag
         else:
-            sources[name] = table.find(name, "the model's columns")
+            remedy = "Name the bag ids with --bag. " if name == layout.bag else ""
+            sources[name] = table.find(name, "the model's columns", remedy)
         if list(sources.values()).count(sources[name]) > 1:
             raise ValueError(f"the model's columns: {sources[name]!r} would stand for two of them")
     columns = {name: table.columns[source] for name, source in sources.items()}
@@ -92,7 +100,10 @@ def _predict(model: Any, task: str, measures: smm.Measures) -> dict[str, list[An
             "score": _rounded(scores, 6),
             "p_value": _rounded(model.p_values(measures), 6),
         }
-    scores = scores if scores.ndim == 1 else scores.max(axis=1)
+    if scores.ndim == 1:
+        tell(f"note: a positive score stands for {str(model.classes_[1])!r}")
+    else:
+        scores = scores.max(axis=1)
     return {"prediction": predictions.tolist(), "score": _rounded(scores, 6)}
 
 

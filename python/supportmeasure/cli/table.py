@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 from .output import listing
 
 Numbers = NDArray[np.float64]
+
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
 
 class Column(Protocol):
@@ -59,12 +62,12 @@ class Table:
         return f"{self.row_word} {self.rows[index]}, column {name!r}"
 
     def matches(self, name: str) -> list[str]:
-        """The column of exactly this name, or else those that differ in case or spaces."""
+        """The column of exactly this name, or else those that differ in case or spacing."""
         if tidy(name) in self.columns:
             return [tidy(name)]
-        return [column for column in self.columns if fold(column) == fold(name)]
+        return [column for column in self.columns if fold_name(column) == fold_name(name)]
 
-    def find(self, name: str, asker: str) -> str:
+    def find(self, name: str, asker: str, remedy: str = "") -> str:
         found = self.matches(name)
         if len(found) == 1:
             return found[0]
@@ -74,7 +77,7 @@ class Table:
         hint = f" (is it {close[0]!r}?)" if close else ""
         raise ValueError(
             f"{asker}: no column {name!r}{hint}; the columns are {listing(map(repr, self.columns))}"
-            ". If those are not the names, give --header-row or --separator"
+            f". {remedy}If those are not the names, give --header-row or --separator"
         )
 
     def select(self, patterns: Iterable[str], asker: str) -> list[str]:
@@ -91,8 +94,13 @@ class Table:
 
 def tidy(text: str) -> str:
     """Without differences that nobody can see: stray spaces, padding, split accents."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def fold_name(name: str) -> str:
+    """A column's name, such that `Flux err` is `flux_err`."""
+    return fold(name).replace(" ", "_")

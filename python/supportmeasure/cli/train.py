@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -23,6 +24,7 @@ from .output import check_destination, counted, listing, print_scores, report
 from .readers import EXTENSIONS, read_table
 
 _TABLE_EXTENSIONS = (*EXTENSIONS, ".csv", ".tsv", ".txt", ".gz")
+_ERROR_NAME = re.compile(r"[_ ](err|error)[12]?$", re.IGNORECASE)
 
 
 class Training(NamedTuple):
@@ -130,6 +132,8 @@ def _describe(data: Dataset, choice: Choice, path: Path) -> None:
     if layout.errors:
         example = " and ".join(next(iter(layout.errors.values())))
         report("Errors", f"for {counted(len(layout.errors), 'feature')}, such as {example}")
+    elif suspects := [name for name in layout.features if _ERROR_NAME.search(name)]:
+        report("Errors", f"none (see --errors), so {suspects[0]} is a feature like any other")
     for reason, names in choice.left_out.items():
         report("Left out", f"{listing(names, len(names))} ({reason}; see --features)")
     if layout.log_scales:
