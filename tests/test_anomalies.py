@@ -66,3 +66,30 @@ def test_points_and_gaussians_are_calibrated_too(nu, std, rng):
     X = X if std is None else smm.gaussians(X, std=std)
     model = smm.OneClassSMM(nu=nu, random_state=0).fit(X[:400])
     assert nu / 2 <= np.mean(model.predict(X[400:]) == -1) <= 2 * nu
+
+
+def test_a_group_is_judged_alike_however_it_is_stored(rng):
+    support = np.arange(20.0)[:, None]
+    usual, counts = (rng.multinomial(500, p / p.sum(), 60) for p in np.linspace(1, [1, 2], 20).T)
+    model = smm.OneClassSMM(kernel_tol=0).fit(smm.histograms(usual, support))
+    histograms = smm.histograms(np.vstack([counts, usual]), support)
+    expected, gaussian = model.score_samples(histograms), smm.gaussians([[3.0]], std=1.0)
+    assert np.mean(expected[:60] < 0.1) > 0.8
+    for same in (
+        smm.bags([support] * 60, weights=counts),
+        smm.bags([support.repeat(row, axis=0) for row in counts]),
+        smm.concatenate([histograms, gaussian])[:-1],
+    ):
+        np.testing.assert_allclose(model.score_samples(same), expected[: len(same)], atol=1e-6)
+    points = smm.concatenate([support, gaussian])[:-1]
+    np.testing.assert_allclose(model.score_samples(points), model.score_samples(support), atol=1e-6)
+
+
+def test_weighted_bags_are_subsampled_as_their_copies(rng):
+    def groups(size, n):
+        counts = rng.multinomial(size, np.full(20, 0.05), n)
+        return smm.bags([np.arange(20.0)[:, None]] * n, weights=counts)
+
+    assert (
+        0.03 < np.mean(smm.OneClassSMM().fit(groups(500, 100)).predict(groups(100, 300)) < 0) < 0.2
+    )

@@ -153,3 +153,17 @@ def test_near_duplicates_converge_in_single_precision(cache_size, rng):
     assert not fit_noting_warning(model, X, y)
     beta, box = reference.coefficients(model, 200), (np.minimum(0, 100 * y), np.maximum(0, 100 * y))
     assert reference.kkt_violation(smm.gram(X, gamma=0.1), beta, model.intercept_, y, *box) < 5e-3
+
+
+def test_a_nu_too_small_for_the_overlap_ends_early(rng):
+    X = rng.normal(size=(300, 2))
+    with pytest.warns(ConvergenceWarning, match="raise nu"):
+        model = smm.SMM(nu=0.2).fit(X, X[:, 0] + rng.normal(size=300) > 0)
+    assert model.n_iter_[0] < 1_000_000
+
+
+@pytest.mark.parametrize("level2", ["linear", "rbf"])
+def test_total_underflow_is_refused(level2, rng):
+    X = smm.gaussians(rng.normal(size=(10, 2000)), std=1.0)
+    with pytest.raises(ValueError, match="normalize=True"):
+        smm.SMM(gamma=1.0, level2=level2).fit(X, np.arange(10) % 2)

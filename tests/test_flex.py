@@ -75,3 +75,12 @@ def test_stays_near_svc_on_ordinary_data(load):
 def test_two_kinds_of_width_are_refused(rng):
     with pytest.raises(ValueError, match=r"std.*var"):
         smm.FlexSVM().fit(*blobs(rng), std=1.0, var=1.0)
+
+
+def test_points_get_their_widths_in_any_company(rng):
+    X, new = rng.normal(size=(2, 100, 2))
+    model = smm.FlexSVM(level2="linear").fit(X, (X**2).sum(axis=1) > 1.4)
+    gaussian = smm.gaussians([[0.0, 0.0]], cov=[[1, 0.5], [0.5, 1]])
+    expected = np.r_[model.decision_function(gaussian), model.decision_function(new)]
+    together = model.decision_function(smm.concatenate([gaussian, new]))
+    np.testing.assert_array_equal(together, expected)

@@ -66,3 +66,10 @@ def test_contradictions_cancel(rng):
 def test_bad_preferences(y, rng):
     with pytest.raises(ValueError, match=r"pair|grade|2 values for 5"):
         smm.SMMRanker().fit(make("bags", rng)[0], y)
+
+
+def test_a_weight_is_a_repetition_in_the_default_c(rng):
+    X, grades, weights = rng.normal(size=(20, 5, 2)), rng.normal(size=20), rng.integers(1, 4, 20)
+    weighted = smm.SMMRanker(tol=1e-8).fit(X, grades, sample_weight=weights)
+    repeated = smm.SMMRanker(tol=1e-8).fit(X.repeat(weights, axis=0), grades.repeat(weights))
+    np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-3)

@@ -161,3 +161,29 @@ def test_nested_cross_validation(rng):
 def test_unknown_parameter_is_refused(rng):
     with pytest.raises(ValueError, match="gama"):
         smm.SearchCV(smm.SMM(), {"gama": [1.0]}).fit(*spread_bags(rng))
+
+
+def test_calibrated_machines(rng):
+    (X, P), kernel = make("bags", rng, n=60), {"gamma": 0.5, "level2_gamma": 1.0, **EXACT}
+    y = labels(P, rng)
+    model = smm.SMM(probability=True, **kernel)
+    assert_same_search(model, {"C": [0.1, 5.0]}, X, y, scoring="neg_log_loss")
+    assert_same_search(smm.OneClassSMM(**kernel), {"nu": [0.13, 0.53]}, X, y, scoring="roc_auc")
+
+
+def test_scorer_sees_the_callers_data(rng):
+    def scoring(model, X, y):
+        return np.mean(model.decision_function(X) * X[:, 0])
+
+    assert_same_search(smm.SMM(gamma=1.0, **EXACT), {"C": [0.1, 5.0]}, *blobs(rng), scoring=scoring)
+
+
+def test_a_kernel_that_cannot_apply_fails_alone(rng):
+    X, y = blobs(rng)
+    X, search = smm.gaussians(X, std=0.1), smm.SearchCV(smm.SMM(), {"kernel": ["laplacian", "rbf"]})
+    with pytest.warns(FitFailedWarning, match="closed form"):
+        search.set_params(error_score=-1).fit(X, y)
+    assert search.cv_results_["mean_test_score"][0] == -1
+    assert search.best_params_ == {"kernel": "rbf"}
+    with pytest.raises(ValueError, match="closed form"):
+        search.set_params(error_score="raise").fit(X, y)

@@ -282,7 +282,7 @@ def test_libsvm_with_qid(read):
         ("a.arff", ARFF.replace("-0.25,30", "1"), "a row lacks values"),
         ("a.arff", ARFF.replace("-0.25", "?"), "instance 2, column 'size': the value is missing"),
         ("a.parquet", CLEAN, "a.parquet"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "a.csv.gz"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "a.csv.gz"),
         ("a.xlsx", "", "save the table as CSV"),
     ],
 )

@@ -16,7 +16,7 @@ from ._arrays import Floats, select_columns
 from ._base import fill_docs
 from ._constructors import gaussians
 from ._labels import encode_labels
-from ._machine import Classes, Level2Machine, Machine, Solved, flat
+from ._machine import Classes, Level2Machine, Solved, flat
 from ._measures import Measures
 from ._options import choice, flag, number
 
@@ -157,7 +157,7 @@ class SMM(Classifier, Level2Machine):
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class FlexSVM(Classifier, Machine):
+class FlexSVM(Classifier, Level2Machine):
     """Flexible SVM: each training point has a kernel of its own width.
 
     It is a linear SMM on the points smoothed by Gaussians. Without given widths, a point's
@@ -166,14 +166,15 @@ class FlexSVM(Classifier, Machine):
 
     Parameters
     ----------
-    C, nu, class_weight, probability, decision_function_shape, break_ties, kernel_tol
+    C, nu, class_weight, probability, decision_function_shape, break_ties
         As in `SMM`.
     %(point_kernel)s
+    %(level2)s
     %(solver)s
 
     Notes
     -----
-    `normalize` is True by default here.
+    Here `normalize` is True by default, and ``level2="auto"`` is linear.
     """
 
     _: KW_ONLY
@@ -184,14 +185,10 @@ class FlexSVM(Classifier, Machine):
         if not isinstance(data, Measures):
             raise ValueError("FlexSVM needs points; for kernel='precomputed' use SMM")
         options = self._options(classes)
-        options.kernel.level2 = _core.Level2.linear
         options.kernel.neighbour_widths = data._core.covariance == _core.Covariance.none
+        if options.kernel.level2 is None:
+            options.kernel.level2 = _core.Level2.linear
         return options
-
-    @property
-    def level2_(self) -> str:
-        """Always ``"linear"``."""
-        return self._kernel.level2.name
 
     def fit(
         self,

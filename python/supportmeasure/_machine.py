@@ -257,7 +257,9 @@ class Machine(Solved):
     def witness(self, points: ArrayLike) -> Floats:
         """Evaluate the function f whose mean over a measure is its decision.
 
-        Needs a linear level 2. With `normalize`, the mean is also divided by sqrt(K(P, P)).
+        Needs a linear level 2. The intercept counts once: it is the rest of f that is summed with
+        ``pool="sum"``, and divided by sqrt(K(P, P)) with `normalize`. For a one-class model this
+        gives the decision before calibration.
 
         Parameters
         ----------

@@ -103,9 +103,9 @@ class SMMRanker(Level2Machine):
 
 
 def _as_pairs(y: Any, qid: Any) -> Integers | None:
-    if np.shape(y)[1:] != (2,):
-        return None
     pairs = np.asarray(y)
+    if pairs.shape[1:] != (2,):
+        return None
     if pairs.dtype.kind not in "iu" or qid is not None:
         raise ValueError("pairs must be integer rows (better, worse), and take no qid")
     return pairs

@@ -50,7 +50,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
         By default `gamma` and `level2_gamma` at 1/4, 1 and 4 times the estimator's own values,
         and `C` at 1/10, 1 and 10 times. Its own values are then kept unless a candidate beats
         them by two standard errors, since on small data a plain search loses to good defaults.
-    cv, scoring, refit, return_train_score
+    cv, scoring, refit, return_train_score, error_score
         As in ``GridSearchCV``.
     n_jobs : int, optional
         Threads; by default the estimator's.
@@ -70,6 +70,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
     scoring: Any = None
     refit: Any = True
     return_train_score: bool = False
+    error_score: Any = np.nan
     n_jobs: int | None = None
     verbose: bool = False
 
@@ -93,7 +94,9 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
         folds = list(splitter.split(X, y, groups))
         if shares_grams(self.estimator, grid, fit_params):
             trials = Trials(self.estimator, X, y, folds, self.scoring, fit_params)
-            results = trials.run(grid, self.return_train_score, self.n_jobs, self.verbose)
+            results = trials.run(
+                grid, self.return_train_score, self.error_score, self.n_jobs, self.verbose
+            )
             self.scorer_ = trials.scorer
         else:
             results = self._search_plainly(X, y, folds, fit_params)
@@ -127,7 +130,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
             )
         if getattr(self.estimator, "group_column", "") is None:
             raise ValueError("folds cannot pass groups to the estimator; give it group_column=")
-        shared = ("scoring", "return_train_score", "n_jobs", "verbose")
+        shared = ("scoring", "return_train_score", "error_score", "n_jobs", "verbose")
         search = GridSearchCV(self.estimator, self.param_grid, cv=folds, refit=False)
         search.set_params(**{name: getattr(self, name) for name in shared}).fit(X, y, **fit_params)
         self.scorer_ = search.scorer_

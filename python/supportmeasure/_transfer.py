@@ -11,26 +11,31 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from . import _core
 from ._arrays import Floats, Integers, column_names, select_columns
-from ._base import fill_docs
+from ._base import Level2Arguments, fill_docs
 from ._classifiers import Classifier
 from ._labels import as_weights, encode
 from ._machine import Solved
 from ._measures import Measures, as_measures
-from ._options import number, running
+from ._options import choice, running
 from ._regressor import Regressor
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Transfer(Solved):
-    level2_gamma: float | str = "cv"
+class Transfer(Solved, Level2Arguments):
     group_column: int | str | None = None
 
     _core_type: ClassVar[Any] = _core.TransferModel
 
     def _kernel_options(self) -> _core.KernelOptions:
+        choice("level2", self.level2, dict.fromkeys(["auto", "rbf"]))
         options = super()._kernel_options()
-        options.level2_gamma = number("level2_gamma", self.level2_gamma, unset="cv")
+        options.level2 = None
         return options
+
+    @property
+    def level2_(self) -> str:
+        """The kernel between groups, always ``"rbf"``."""
+        return "rbf"
 
     @property
     def _machine(self) -> _core.Model:
@@ -108,8 +113,8 @@ class TransferSVC(Classifier, Transfer):
 
     Parameters
     ----------
-    level2_gamma : float or "cv", default="cv"
-        The strength of transfer; 0 is plain pooling. ``"cv"`` chooses by cross-validation over
+    level2_gamma : float or "scale", default="scale"
+        The strength of transfer; 0 is plain pooling. ``"scale"`` chooses by cross-validation over
         groups, and keeps pooling unless transfer is clearly better. It then also pools a new
         group that is unlike every training group.
     group_column : int or str, optional

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
+from sklearn.utils import _safe_indexing
 
 from . import _core
 from ._arrays import Floats
@@ -19,7 +20,7 @@ from ._classifiers import FlexSVM, with_widths
 from ._labels import as_column, as_weights
 from ._machine import Machine
 from ._measures import as_measures
-from ._options import running
+from ._options import number, running
 
 Params = dict[str, Any]
 
@@ -41,10 +42,13 @@ class Trials:
     ) -> None:
         more = dict(fit_params)
         self.estimator = estimator
-        self.measures = self.queries = as_measures(X)
+        self.X, self.measures = X, as_measures(X)
         # Widths given to fit are for training; predictions are on the plain points.
-        if widths := {name: more.pop(name) for name in _WIDTHS if name in more}:
-            self.measures = as_measures(with_widths(X, **widths))
+        self.widths = {name: more.pop(name) for name in _WIDTHS if name in more}
+        if self.widths:
+            self.measures = as_measures(with_widths(X, **self.widths))
+        if unknown := more.keys() - {"sample_weight", "qid"}:
+            raise ValueError(f"folds cannot split {min(unknown)}; give one value of y a measure")
         self.y = None if y is None else as_column(y, "y")
         self.weights = as_weights(more.pop("sample_weight", None), len(self.measures))
         self.targets, self.classes = estimator._targets(self.y, self.weights, **more)
@@ -56,7 +60,12 @@ class Trials:
         self.parts: dict[tuple[int, int], Any] = {}
 
     def run(
-        self, grid: list[Params] | None, with_train: bool, n_jobs: int | None, verbose: bool
+        self,
+        grid: list[Params] | None,
+        with_train: bool,
+        error_score: Any,
+        n_jobs: int | None,
+        verbose: bool,
     ) -> Params:
         """Return ``cv_results_``."""
         factors = self._default_grid() if grid is None else [{}] * len(grid)
@@ -64,7 +73,8 @@ class Trials:
         candidates = [clone(self.estimator).set_params(**params) for params in given]
         options = [self._options(*pair) for pair in zip(candidates, factors, strict=True)]
         shape = len(candidates), len(self.folds)
-        table: dict[str, Floats] = defaultdict(lambda: np.full(shape, np.nan))
+        failed = number("error_score", error_score, unset="raise")
+        table: dict[str, Floats] = defaultdict(lambda: np.full(shape, failed or 0.0))
         in_use: dict[str, Floats] = {name: np.full(shape, np.nan) for name in factors[0]}
 
         errors: list[str] = []
@@ -72,11 +82,13 @@ class Trials:
         def report(
             c: int, f: int, model: _core.Model | None, decisions: Floats, seconds: float, error: str
         ) -> None:
+            if model is None and failed is None:
+                raise ValueError(error)
             if model is None:
                 return errors.append(error)
             start = time.perf_counter()
             fitted = object.__new__(type(candidates[c]))
-            held_out = (self._part(f, 1), decisions) if self.queries is self.measures else None
+            held_out = None if self.widths else (self._part(f, 1), decisions)
             vars(fitted).update(vars(candidates[c]), _held_out=held_out)
             fitted._finish(model, self.measures, self.classes)
             for side, word in [(1, "test"), (0, "train")][: 1 + with_train]:
@@ -94,7 +106,7 @@ class Trials:
         if len(errors) == shape[0] * shape[1]:
             raise ValueError(f"all {len(errors)} fits failed: {errors[0]}")
         if errors:
-            message = f"{len(errors)} fits failed, and score NaN. The first: {errors[0]}"
+            message = f"{len(errors)} fits failed, and score {failed}. The first: {errors[0]}"
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         if grid is None:
             grid = [
@@ -122,7 +134,7 @@ class Trials:
 
     def _part(self, f: int, side: int) -> Any:
         if (f, side) not in self.parts:
-            self.parts[f, side] = self.queries[self.folds[f][side]]
+            self.parts[f, side] = _safe_indexing(self.X, self.folds[f][side])
         return self.parts[f, side]
 
     def _scores(self, fitted: Any, f: int, side: int) -> dict[str, float]:

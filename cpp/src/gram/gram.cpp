@@ -1,5 +1,6 @@
 #include "base/parallel.hpp"
 #include "gram/plan.hpp"
+#include "measures/covariance.hpp"
 #include "measures/validation.hpp"
 
 namespace smm {
@@ -33,7 +34,7 @@ std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
   const Components& data = *x.data();
   const Kernel exact = kernel.exact();
   for (Index i = 0; i < x.size(); ++i) {
-    if (x.end(i) - x.begin(i) == 1 && data.covariance != Covariance::none) continue;
+    if (x.end(i) - x.begin(i) == 1 && has_spread(data, x.begin(i))) continue;
     const Measures parts = gather_components(data, range(x.begin(i), x.end(i)));
     const std::vector<double> own = exact.embed(make_side(exact.embedding, parts), true).diagonal;
     const double mass = data.pool == Pool::mean ? 1 : x.total_weight(i);

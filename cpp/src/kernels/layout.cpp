@@ -191,7 +191,7 @@ Layout choose_layout(const Embedding& embedding, const Frame& frame, const Toler
   const double summing = 4 + std::sqrt(static_cast<double>(embedding.d()));
   if (laplacian) {
     return {formula,
-            judge.single(summing + 4 * embedding.gamma * std::sqrt(extent.squared_radius))};
+            judge.single(summing + 4 * embedding.gamma * std::sqrt(extent.squared_radius), 2)};
   }
   const bool in_range = std::max(row.norm, frame.norm) < 1e7 && frame.norm > 1e-7;
   const int degree = embedding.form == Form::poly ? embedding.degree : 1;

@@ -15,7 +15,12 @@ std::vector<std::uint64_t> content_hashes(const Measures& x) {
     for (Index c = x.begin(i); c < x.end(i); ++c) {
       std::uint64_t hash = mix(0, data.weight_of(c));
       for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, data.mean_of(c)[k]);
-      for (Index k = 0; k < data.covariance_size(); ++k) hash = mix(hash, data.covariance_of(c)[k]);
+      for (Index a = 0; data.covariance != Covariance::none && a < data.n_features; ++a) {
+        for (Index b = data.covariance == Covariance::full ? 0 : a; b <= a; ++b) {
+          const double entry = covariance_entry(data, c, a, b);
+          if (entry != 0) hash = mix(hash + a * data.n_features + b, entry);
+        }
+      }
       hashes[i] += hash;
     }
   });

@@ -7,7 +7,7 @@
 
 namespace smm {
 
-/// Equal for copies, whatever the order of their points.
+/// Equal for copies, whatever the order of their points and however covariances are stored.
 std::vector<std::uint64_t> content_hashes(const Measures& x);
 
 /// Counts the distinct measures as they come.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <supportmeasure/measures.hpp>
 
 namespace smm {
@@ -13,6 +15,11 @@ inline double covariance_entry(const double* cov, Covariance kind, Index d, Inde
 
 inline double covariance_entry(const Components& data, Index component, Index i, Index j) {
   return covariance_entry(data.covariance_of(component), data.covariance, data.n_features, i, j);
+}
+
+inline bool has_spread(const Components& data, Index c) {
+  return std::any_of(data.covariance_of(c), data.covariance_of(c) + data.covariance_size(),
+                     [](double entry) { return entry != 0; });
 }
 
 }  // namespace smm

@@ -70,6 +70,7 @@ void TrainingGram::compute(const Kernel& kernel, const Demand& demand) {
     selves[i] = square(plan_.x.vectors.spans[i].norm);
   }
   mean_self_ = weighted_mean(selves, demand.weights);
+  require(!kernel.embedding.is_bounded() || mean_self_ > 1e-300, kUnderflow);
   if (!demand.needs_distance()) return;
   distance_ =
       mean_distance(plan_.kernel, plan_.x, demand.weights, level1_.rows > 0 ? &level1_ : nullptr);
@@ -101,9 +102,13 @@ Model fit_model(const Problem& problem, const Basis& basis, std::vector<Dual>& w
   const bool calibrate = options.task == Task::one_class && options.calibrate;
   if (options.probability || calibrate) {
     // A precomputed Gram shows no contents, so its rows all count as distinct.
-    const Indices numbers = !basis.embedded ? range(0, length(basis.rows.diagonal))
-                            : calibrate ? number_by_content(basis.x, basis.kernel.embedding.scaling)
-                                        : number_by_appearance(basis.x);
+    Indices numbers = range(0, length(basis.rows.diagonal));
+    if (basis.embedded) {
+      const Measures used = basis.x.subset(problem.sample.rows);
+      const Indices own = calibrate ? number_by_content(used, basis.kernel.embedding.scaling)
+                                    : number_by_appearance(used);
+      for (Index k = 0; k < used.size(); ++k) numbers[problem.sample.rows[k]] = own[k];
+    }
     const std::vector<std::uint64_t> prints = fingerprints(numbers, options.seed);
     if (calibrate) state->normality = Normality(problem, basis, solution.support, prints);
     if (!calibrate) state->sigmoids = fit_sigmoids(problem, basis.rows, solution, prints);

@@ -48,10 +48,18 @@ class Search {
     outers.reserve(by_outer.size());
     for (const Indices& same : by_outer) outers.push_back(outer_of(same.front()));
     const TrainOptions& first = candidates_[group.front()];
-    TrainingGram gram(x_, checked_weights(targets_.weights, x_.size()), first.kernel, outers,
-                      first.cache_size);
+    std::optional<TrainingGram> gram;
+    try {
+      gram.emplace(x_, checked_weights(targets_.weights, x_.size()), first.kernel, outers,
+                   first.cache_size);
+    } catch (const std::invalid_argument& error) {
+      for (const Index c : group) {
+        for (Index f = 0; f < length(folds_); ++f) report_({c, f, {}, {}, 0, error.what()});
+      }
+      return;
+    }
     for (Index k = 0; k < length(outers); ++k) {
-      share_kernel(by_outer[k], gram.basis(outers[k], true, k + 1 == length(outers)));
+      share_kernel(by_outer[k], gram->basis(outers[k], true, k + 1 == length(outers)));
     }
   }
 

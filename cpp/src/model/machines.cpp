@@ -7,7 +7,7 @@ namespace smm {
 namespace {
 
 Stopping stopping_of(const MachineOptions& options, double unit = 1) {
-  return {options.tol * unit, options.max_iter};
+  return {options.tol * unit, options.max_iter, {}};
 }
 
 double mean_diagonal(const Rows& rows, const Sample& sample) {
@@ -19,8 +19,7 @@ double mean_diagonal(const Rows& rows, const Sample& sample) {
 double resolve_c(const Problem& problem, const Rows& rows, double unit = 1) {
   const double scale = unit * (rows.plain ? 1 : 10) / mean_diagonal(rows, problem.sample);
   const double C = problem.options.C_factor * problem.options.C.value_or(scale);
-  require(C <= 1e300,
-          "the kernel underflows on these measures; use normalize=True or a lower gamma");
+  require(C <= 1e300, kUnderflow);
   return C;
 }
 
@@ -106,8 +105,10 @@ void regress(const Problem& problem, const Rows& rows, Dual& warm, Solution& sol
 
 // By default a measure's pairs share the C that it would have in a classifier.
 void rank(const Problem& problem, const Rows& rows, Dual& warm, Solution& solution) {
-  const double share =
-      static_cast<double>(problem.sample.size()) / static_cast<double>(problem.pairs.size());
+  const std::vector<double>& weights = problem.sample.weights;
+  double paired = 0;
+  for (const auto& [better, worse] : problem.pairs) paired += weights[better] * weights[worse];
+  const double share = sum(weights) / paired;
   solution.C = resolve_c(problem, rows, std::min(share, 1.0));
   set_single(solution, problem.sample,
              fit_ranker(*rows.kernel, problem.sample, problem.pairs, solution.C,
@@ -122,8 +123,11 @@ void Rows::for_each_fit(Index n, const std::function<void(Index)>& fit) const {
 
 Fit fit_binary(const Problem& problem, const Rows& rows, const Sample& sample, double C,
                Dual& warm) {
-  const Stopping stopping = stopping_of(problem.options);
+  Stopping stopping = stopping_of(problem.options);
   if (!problem.options.nu) return fit_c_classifier(*rows.kernel, sample, C, stopping, warm);
+  // A margin m stands for C = 1 / m. As it vanishes, the solver would chase it for ever.
+  stopping.least_margin = std::sqrt(stopping.tol) * mean_diagonal(rows, sample) *
+                          sum(sample.weights) / static_cast<double>(sample.size());
   return fit_nu_classifier(*rows.kernel, sample, *problem.options.nu, stopping);
 }
 

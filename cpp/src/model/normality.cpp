@@ -4,12 +4,22 @@
 
 #include "base/parallel.hpp"
 #include "measures/copies.hpp"
+#include "measures/covariance.hpp"
 
 namespace smm {
 namespace {
 
 constexpr Index kQuantiles = 201;
 constexpr Index kMostDraws = 400;  // For one size.
+
+// Whole weights count copies of a point; any others say nothing about the size of the sample.
+bool has_counts(const Measures& x, Index i) {
+  for (Index c = x.begin(i); c < x.end(i); ++c) {
+    const double weight = x.data()->weight_of(c);
+    if (weight != std::floor(weight) || weight > 1e12) return false;
+  }
+  return true;
+}
 
 // Appends a sample of `size` draws from measure i, without replacement.
 void append_subsample(Components& to, const Measures& x, Index i, double size, Random& random) {
@@ -22,9 +32,10 @@ void append_subsample(Components& to, const Measures& x, Index i, double size, R
     to.covariances.insert(to.covariances.end(), from.covariance_of(c),
                           from.covariance_of(c) + from.covariance_size());
   };
+  const bool counted = has_counts(x, i);
   double left = Normality::sample_size(x, i);
   for (Index c = x.begin(i); c < x.end(i) && size > 0; ++c) {
-    const double count = from.atoms.empty() ? (from.weight_of(c) > 0 ? 1 : 0) : from.weight_of(c);
+    const double count = counted ? from.weight_of(c) : from.weight_of(c) > 0 ? 1 : 0;
     double taken = 0;
     if (count > 64) {  // The hypergeometric count is then nearly normal, or nearly always 0.
       const double mean = count * size / left;
@@ -38,7 +49,7 @@ void append_subsample(Components& to, const Measures& x, Index i, double size, R
     }
     left -= count;
     size -= taken;
-    if (taken > 0) keep(c, from.atoms.empty() ? from.weight_of(c) : taken);
+    if (taken > 0) keep(c, counted ? taken : from.weight_of(c));
   }
   to.offsets.push_back(length(to.weights));
 }
@@ -148,13 +159,11 @@ std::vector<double> size_levels(std::vector<double> sizes) {
 double Normality::sample_size(const Measures& x, Index i) {
   const Components& data = *x.data();
   if (data.pool == Pool::sum) return HUGE_VAL;
-  if (x.end(i) - x.begin(i) == 1 && data.covariance != Covariance::none) return HUGE_VAL;
+  if (x.end(i) - x.begin(i) == 1 && has_spread(data, x.begin(i))) return HUGE_VAL;
+  if (has_counts(x, i)) return x.total_weight(i);
+  if (!data.atoms.empty()) return HUGE_VAL;  // A histogram of proportions.
   double size = 0;
-  for (Index c = x.begin(i); c < x.end(i); ++c) {
-    const double weight = data.weight_of(c);
-    if (!data.atoms.empty() && (weight != std::floor(weight) || weight > 1e12)) return HUGE_VAL;
-    size += !data.atoms.empty() ? weight : weight > 0 ? 1 : 0;
-  }
+  for (Index c = x.begin(i); c < x.end(i); ++c) size += data.weight_of(c) > 0 ? 1 : 0;
   return size;
 }
 

@@ -7,6 +7,9 @@
 
 namespace smm {
 
+constexpr const char* kUnderflow =
+    "the kernel underflows on these measures; use normalize=True or a lower gamma";
+
 struct Problem {
   MachineOptions options;
   /// The rows with weight. In classification y is the class's place in `classes`.

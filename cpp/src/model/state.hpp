@@ -14,11 +14,7 @@ struct Model::State {
   std::optional<Normality> normality;
   std::shared_ptr<const NeighbourWidths> widths;
 
-  /// Gives `widths` to measures that come without covariances.
-  Measures smoothed(const Measures& x) const {
-    const bool bare = x.data() != nullptr && x.data()->covariance == Covariance::none;
-    return widths && bare ? widths->smooth(x) : x;
-  }
+  Measures smoothed(const Measures& x) const { return widths ? widths->fill(x) : x; }
 
   /// Throws for a precomputed Gram.
   const Reference& support() const;

@@ -4,6 +4,7 @@
 
 #include "gram/nearest.hpp"
 #include "measures/copies.hpp"
+#include "measures/covariance.hpp"
 #include "measures/validation.hpp"
 #include "model/reference.hpp"
 
@@ -71,6 +72,21 @@ Measures NeighbourWidths::smooth(const Measures& points) const {
     }
   }
   return Measures(std::move(smoothed));
+}
+
+Measures NeighbourWidths::fill(const Measures& x) const {
+  require_usable(x, scaling_.size());
+  if (x.data()->covariance == Covariance::none) return smooth(x);
+  Indices bare;
+  Indices order = range(0, x.size());
+  for (Index i = 0; i < x.size(); ++i) {
+    if (x.end(i) - x.begin(i) > 1 || has_spread(*x.data(), x.begin(i))) continue;
+    order[i] = x.size() + length(bare);
+    bare.push_back(i);
+  }
+  if (bare.empty()) return x;
+  const Matrix centres = x.subset(bare).means();
+  return concatenate({x, smooth(points(centres))}).subset(order);
 }
 
 void NeighbourWidths::write(const Writer& out) const {

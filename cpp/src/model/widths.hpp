@@ -15,6 +15,8 @@ class NeighbourWidths {
 
   /// One Gaussian a point, in the data's units.
   Measures smooth(const Measures& points) const;
+  /// The same for those measures that come without a covariance.
+  Measures fill(const Measures& x) const;
   /// The least RBF gamma that resolves the densest tenth of the training points.
   double least_gamma() const;
 

@@ -41,8 +41,9 @@ struct Dual {
 struct Stopping {
   double tol = 1e-3;
   std::optional<Index> max_iter;
-  /// For nu-classification, whose scale is half the gap between the two groups' levels.
-  bool relative_to_margin = false;
+  /// For nu-classification: `tol` is relative to the larger of this and the margin, which is half
+  /// the gap between the two groups' levels.
+  std::optional<double> least_margin;
 };
 
 struct Summary {
@@ -50,7 +51,6 @@ struct Summary {
   double gap = 0;        // The largest violation that is left.
   Index iterations = 0;
   bool converged = false;
-  double rounding = 0;  // With `relative_to_margin`: the noise in the levels.
 };
 
 /// Leaves the solution and its gradient in `dual`.

@@ -131,7 +131,7 @@ Fit fit_c_classifier(const KernelRows& kernel, const Sample& sample, double C,
 
 // Each class holds nu / 2 of all weight. The solution is then rescaled to a margin of 1.
 Fit fit_nu_classifier(const KernelRows& kernel, const Sample& sample, double nu,
-                      Stopping stopping) {
+                      const Stopping& stopping) {
   Dual dual;
   for (Index i = 0; i < sample.size(); ++i) {
     const double bound = sample.weights[i] * sample.y[i];
@@ -139,10 +139,10 @@ Fit fit_nu_classifier(const KernelRows& kernel, const Sample& sample, double nu,
   }
   fill(dual, 0, nu * sum(sample.weights) / 2);
   fill(dual, 1, -nu * sum(sample.weights) / 2);
-  stopping.relative_to_margin = true;
+
   Fit fit = finish(dual, kernel, stopping);
   const double margin = (fit.summary.level[1] - fit.summary.level[0]) / 2;
-  if (!(margin > 1000 * fit.summary.rounding)) {
+  if (!(margin > 10 * fit.summary.gap + 1e-9 * stopping.least_margin.value_or(0))) {
     fit.summary.converged = false;
     return fit;
   }

@@ -33,7 +33,8 @@ using Pairs = std::vector<std::array<Index, 2>>;
 /// y is +1 or -1.
 Fit fit_c_classifier(const KernelRows& kernel, const Sample& sample, double C,
                      const Stopping& stopping, Dual& warm);
-Fit fit_nu_classifier(const KernelRows& kernel, const Sample& sample, double nu, Stopping stopping);
+Fit fit_nu_classifier(const KernelRows& kernel, const Sample& sample, double nu,
+                      const Stopping& stopping);
 Fit fit_epsilon_regressor(const KernelRows& kernel, const Sample& sample, double C, double epsilon,
                           const Stopping& stopping, Dual& warm);
 Fit fit_nu_regressor(const KernelRows& kernel, const Sample& sample, double C, double nu,

@@ -90,10 +90,11 @@ class Solver {
  private:
   double tolerance(const Gap& gap) {
     const double size = std::max(std::abs(gap.middle(0)), std::abs(gap.middle(1)));
-    if (!stopping_.relative_to_margin) return std::max(stopping_.tol, 4e-16 * size);
-    // The margin vanishes where nu is too small for the classes' overlap; then rounding ends it.
-    summary_.rounding = std::max(summary_.rounding, 1e-13 * std::max(size, gap.size()));
-    return std::max(stopping_.tol * (gap.middle(1) - gap.middle(0)) / 2, summary_.rounding);
+    if (!stopping_.least_margin) return std::max(stopping_.tol, 4e-16 * size);
+    // The margin vanishes where nu is too small for the classes' overlap.
+    rounding_ = std::max(rounding_, 1e-13 * std::max(size, gap.size()));
+    const double margin = std::max((gap.middle(1) - gap.middle(0)) / 2, *stopping_.least_margin);
+    return std::max(stopping_.tol * margin, rounding_);
   }
 
   void activate(Indices variables) {
@@ -229,6 +230,7 @@ class Solver {
   Index max_iter_;
   Smo smo_;
   Summary summary_;
+  double rounding_ = 0;
   Indices active_;
   Distinct active_rows_;
   bool chosen_ = false;  // Whether `smo_` holds the active variables.
