@@ -71,7 +71,8 @@ class Columns {
   mutable std::map<Layout, std::unique_ptr<const Packed>> packs_;
 };
 
-/// Each span against itself, before its `scale`, in double and centred on itself.
-std::vector<double> self_kernels(const Embedding& embedding, const Side& side);
+/// Each span against itself, before its `scale`, and centred on itself.
+std::vector<double> self_kernels(const Embedding& embedding, const Side& side,
+                                 const Tolerance& tolerance = kNearlyExact);
 
 }  // namespace smm

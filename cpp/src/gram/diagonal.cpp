@@ -57,8 +57,8 @@ double sum_triangle(const Packer& packer, const Side& side, const Span& span, Wo
   return sum(space.strips);
 }
 
-double self_kernel(const Embedding& embedding, const Side& side, Index i, const Packer& direct,
-                   Workspace& space) {
+double self_kernel(const Embedding& embedding, const Side& side, Index i,
+                   const Tolerance& tolerance, const Packer& direct, Workspace& space) {
   const Span& span = side.spans[i];
   if (span.size == 1 && embedding.is_bounded()) return 1;
   if (span.size <= 32 && span.kind == Covariance::none) {
@@ -66,13 +66,14 @@ double self_kernel(const Embedding& embedding, const Side& side, Index i, const 
   }
   const Side alone{side.data, {span}};
   const Frame frame(embedding, alone, 9);
-  const Packer packer(embedding, frame, choose_layout(embedding, frame, kNearlyExact, side, span));
+  const Packer packer(embedding, frame, choose_layout(embedding, frame, tolerance, side, span));
   return sum_triangle(packer, side, span, space);
 }
 
 }  // namespace
 
-std::vector<double> self_kernels(const Embedding& embedding, const Side& side) {
+std::vector<double> self_kernels(const Embedding& embedding, const Side& side,
+                                 const Tolerance& tolerance) {
   std::vector<double> selves(side.size());
   if (side.size() == 0) return selves;
   const Frame nowhere(embedding, Side{side.data, {}});
@@ -91,7 +92,7 @@ std::vector<double> self_kernels(const Embedding& embedding, const Side& side) {
     double done = 0;
     for (Index i = begin; i < end; ++i) {
       if ((work(i) > fair) != heavy) continue;
-      selves[i] = self_kernel(embedding, side, i, direct, space);
+      selves[i] = self_kernel(embedding, side, i, tolerance, direct, space);
       done += work(i);
     }
     stage.advance(done / total);

@@ -56,17 +56,19 @@ void set_diagonal(const Kernel& kernel, Embedded& x, std::vector<double> selves)
 }
 
 void embed_on_support(const Kernel& kernel, Embedded& x, bool with_diagonal) {
-  x.vectors = side_of_vectors(kernel.support->smoothed(x.source));
-  for (Index i = 0; i < x.size(); ++i) x.vectors.spans[i].scale = x.source.spans[i].scale;
-  if (!kernel.support->holds(x.source)) {
+  const SharedSupport& support = *kernel.support;
+  if (!support.holds(x.source)) {
+    x.vectors = side_of_vectors(support.against(x.source));
+    for (Index i = 0; i < x.size(); ++i) x.vectors.spans[i].scale = x.source.spans[i].scale;
     if (with_diagonal) set_diagonal(kernel, x, self_kernels(kernel.embedding, x.source));
     return;
   }
-  x.column_vectors = side_of_vectors(kernel.support->counts(x.source));
+  x.column_vectors = side_of_vectors(support.counts(x.source));
+  x.vectors = side_of_vectors(support.smoothed(x.column_vectors));
   std::vector<double> selves(x.size());
   for (Index i = 0; i < x.size(); ++i) {
     selves[i] = simd::table().dot(x.vectors.data->mean_of(i), x.column_vectors.data->mean_of(i),
-                                  kernel.support->size());
+                                  support.size());
   }
   set_diagonal(kernel, x, std::move(selves));
 }
@@ -106,7 +108,7 @@ Embedded Kernel::embed(const Measures& x) const {
   return embed(make_side(embedding, x), needs_diagonal());
 }
 
-Embedded Kernel::embed(Side source, bool with_diagonal) const {
+Embedded Kernel::embed(Side source, bool with_diagonal, const Tolerance& on_diagonal) const {
   if (expansion) {
     Projection projection(embedding, source);
     projection.update(*expansion);
@@ -120,7 +122,7 @@ Embedded Kernel::embed(Side source, bool with_diagonal) const {
     x.vectors = side_of_vectors(pooled_means(embedding, x.source));
     set_diagonal(*this, x, squared_norms(x.vectors));
   } else if (with_diagonal) {
-    set_diagonal(*this, x, self_kernels(embedding, x.source));
+    set_diagonal(*this, x, self_kernels(embedding, x.source, on_diagonal));
   }
   return x;
 }

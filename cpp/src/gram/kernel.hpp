@@ -46,7 +46,8 @@ struct Kernel {
   Embedding tile_embedding() const;
 
   Embedded embed(const Measures& x) const;
-  Embedded embed(Side source, bool with_diagonal) const;
+  Embedded embed(Side source, bool with_diagonal,
+                 const Tolerance& on_diagonal = kNearlyExact) const;
   /// From low-rank features.
   Embedded embed(Side source, Projection projection) const;
   Embedded embed(Side source, Matrix features, std::vector<char> uncovered) const;

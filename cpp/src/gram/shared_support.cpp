@@ -1,5 +1,7 @@
 #include "gram/shared_support.hpp"
 
+#include "base/parallel.hpp"
+
 namespace smm {
 
 bool SharedSupport::pays(const Embedding& embedding, const Side& side) {
@@ -24,21 +26,20 @@ bool SharedSupport::holds(const Side& side) const {
 }
 
 Matrix SharedSupport::counts(const Side& side) const {
-  Matrix counts(side.size(), size(), 0.0);
-  for (Index i = 0; i < side.size(); ++i) {
+  Matrix counts(side.size(), size());
+  parallel_each(side.size(), 8 * static_cast<double>(size()), [&](Index i) {
     const Span& span = side.spans[i];
+    std::fill_n(counts.row(i), size(), 0.0);
     for (Index c = span.begin; c < span.begin + span.size; ++c) {
       counts(i, side.data->atoms[c]) += side.weight(span, c);
     }
-  }
+  });
   return counts;
 }
 
-Matrix SharedSupport::smoothed(const Side& side) const {
-  if (holds(side)) return gram_.matrix(side_of_vectors(counts(side)));
-  Side unscaled = side;
-  for (Span& span : unscaled.spans) span.scale = 1;
-  return kernel_.matrix(unscaled);
+Matrix SharedSupport::against(Side side) const {
+  for (Span& span : side.spans) span.scale = 1;
+  return kernel_.matrix(side);
 }
 
 }  // namespace smm

@@ -18,8 +18,10 @@ class SharedSupport {
   bool holds(const Side& side) const;
   /// H, before each span's `scale`. The support must hold the side.
   Matrix counts(const Side& side) const;
-  /// H G, and for measures of any other kind K(measure, point of the support).
-  Matrix smoothed(const Side& side) const;
+  /// H G
+  Matrix smoothed(const Side& counts) const { return gram_.matrix(counts); }
+  /// The same for measures of any other kind: K(measure, point of the support).
+  Matrix against(Side side) const;
 
  private:
   Side points_;

@@ -85,8 +85,8 @@ void Packer::pack_covariance(const Scaling& scaling, const Components& data, Ind
 }
 
 // `place(c)` is where component c's first field goes; the others follow at `stride`.
-template <class T, class Place>
-void Packer::pack(const Side& side, const Span& span, double term, Index stride,
+template <class T, class Stride, class Place>
+void Packer::pack(const Side& side, const Span& span, double term, Stride stride,
                   const Place& place) const {
   const Index d = tile_.d;
   const Scaling& scaling =
@@ -129,7 +129,8 @@ void Packer::pack_rows(const Side& side, const Span& span, Index slot, unsigned 
   const auto pack_as = [&](auto* first) {
     using T = std::remove_pointer_t<decltype(first)>;
     const auto row_of = [&](Index c) { return first + (c - span.begin) * (tile_.fields + 1); };
-    pack<T>(side, span, term, 1, [&](Index c) { return row_of(c) + 1; });
+    pack<T>(side, span, term, std::integral_constant<Index, 1>(),
+            [&](Index c) { return row_of(c) + 1; });
     for (Index c = span.begin; c < span.begin + span.size; ++c) {
       const double weight = side.weight(span, c);
       row_of(c)[0] = static_cast<T>(weight);

@@ -43,8 +43,8 @@ class Packer {
 
  private:
   Index scalar_bytes() const { return layout_.single ? 4 : 8; }
-  template <class T, class Place>
-  void pack(const Side& side, const Span& span, double term, Index stride,
+  template <class T, class Stride, class Place>
+  void pack(const Side& side, const Span& span, double term, Stride stride,
             const Place& place) const;
   template <class T>
   void pack_covariance(const Scaling& scaling, const Components& data, Index c, T* out,

@@ -6,7 +6,7 @@
 namespace smm::simd {
 namespace {
 
-SMM_INLINE double dot_inline(const double* a, const double* b, Index n) {
+inline double dot(const double* a, const double* b, Index n) {
   Doubles sums[4] = {};
   Index j = 0;
   for (; j + 4 * kWidth <= n; j += 4 * kWidth) {
@@ -21,14 +21,12 @@ SMM_INLINE double dot_inline(const double* a, const double* b, Index n) {
   return horizontal_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
-inline double dot(const double* a, const double* b, Index n) { return dot_inline(a, b, n); }
-
 template <int R>
 SMM_INLINE void sum_segments_of(const double* sums, Index stride, const double* weights,
                                 const Index* borders, Index n_segments, double* out,
                                 Index out_stride) {
   for (Index m = 0; m < n_segments; ++m) {
-    Doubles totals[R] = {};
+    Doubles totals[8] = {};
     for (Index j = borders[m], end = borders[m + 1]; j < end; j += kWidth) {
       const Doubles w = load_first(weights + j, end - j);
       SMM_UNROLL
@@ -36,8 +34,10 @@ SMM_INLINE void sum_segments_of(const double* sums, Index stride, const double* 
         totals[r] = fma(w, load_first(sums + r * stride + j, end - j), totals[r]);
       }
     }
+    double values[8];
+    horizontal_sums(totals, values);
     SMM_UNROLL
-    for (int r = 0; r < R; ++r) out[r * out_stride + m] += horizontal_sum(totals[r]);
+    for (int r = 0; r < R; ++r) out[r * out_stride + m] += values[r];
   }
 }
 

@@ -195,6 +195,24 @@ SMM_INLINE double horizontal_sum(Doubles v) {
 #endif
 }
 
+/// The sum of each of eight vectors. A sum's bits do not depend on its place among them.
+SMM_INLINE void horizontal_sums(const Doubles (&v)[8], double (&sums)[8]) {
+#if defined(__AVX512F__)
+  const auto halves = [](Doubles a, Doubles b) {
+    return _mm512_shuffle_f64x2(a, b, 0x44) + _mm512_shuffle_f64x2(a, b, 0xEE);
+  };
+  const auto quarters = [](Doubles a, Doubles b) {
+    return _mm512_shuffle_f64x2(a, b, 0x88) + _mm512_shuffle_f64x2(a, b, 0xDD);
+  };
+  const Doubles even = quarters(halves(v[0], v[2]), halves(v[4], v[6]));
+  const Doubles odd = quarters(halves(v[1], v[3]), halves(v[5], v[7]));
+  store<Doubles>(sums, _mm512_unpacklo_pd(even, odd) + _mm512_unpackhi_pd(even, odd));
+#else
+  SMM_UNROLL
+  for (int k = 0; k < 8; ++k) sums[k] = horizontal_sum(v[k]);
+#endif
+}
+
 SMM_INLINE Longs lane_numbers() {
   Longs numbers{};
   for (Index i = 0; i < kWidth; ++i) numbers[i] = i;
