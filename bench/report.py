@@ -14,8 +14,9 @@ HEADER = """\
 |---|---|--:|---|--:|---|---|---|--:|--:|---|"""
 
 METHOD = """\
-Times are the shortest of repeated calls; a call of over 1.5 s runs once. The ratio is the fastest
-peer's time over ours. Where a target names a slower peer, the verdict gives the ratio to that one.
+Times are the shortest of six or more calls; a call of over 1.5 s runs once.
+The ratio is the fastest peer's time over ours.
+Where a target names a slower peer, the verdict gives the ratio to that one.
 "Single" is `kernel_tol=1e-5` and "double" is `kernel_tol=0`; the notes name the path that ran.
 Solvers get as `tol` the KKT gap that the fastest peer reached, recomputed in double precision.
 The share of the FMA peak counts 2d operations for each pair of points in the upper triangle, so it

@@ -13,11 +13,12 @@ from bench.machine import proc_field
 
 @dataclass
 class Pace:
-    """How patiently calls are timed, in seconds."""
+    """How patiently calls are timed. Durations are in seconds."""
 
     pause: float = 0.12  # OpenBLAS's threads spin for about 90 ms after a call
     repeat_for: float = 0.25
     once_above: float = 1.5
+    calls: int = 6  # in a virtual machine the first few wait for the host to back fresh pages
 
 
 PACE = Pace()
@@ -36,7 +37,8 @@ def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
-        if min(times) > PACE.once_above or (len(times) > 1 and sum(times) > PACE.repeat_for):
+        settled = len(times) >= PACE.calls and sum(times) > PACE.repeat_for
+        if settled or min(times) > PACE.once_above:
             return min(times), result
         del result
 
