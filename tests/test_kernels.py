@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from scipy.stats import energy_distance
 from sklearn.metrics.pairwise import pairwise_kernels
 
@@ -68,6 +69,17 @@ def test_symmetric_gram(kind, normalize, rng):
         assert K.dtype == np.float64
         assert_array_equal(K, K.T)
         assert_close(K, reference.gram(P, normalize=normalize, **kernel), kernel)
+
+
+@pytest.mark.parametrize("n", [300, 1501])
+def test_large_symmetric_gram_of_rows_with_different_formulas(n, rng):
+    means = rng.normal(size=(n, 2))
+    means[rng.random(n) < 0.05] += 1e4
+    expected = np.exp(-0.5 * cdist(means, means, "sqeuclidean"))
+    for kernel_tol in (0, 1e-5):
+        K = smm.gram(means, gamma=0.5, kernel_tol=kernel_tol)
+        assert_array_equal(K, K.T)
+        assert np.abs(K - expected).max() < kernel_tol + 1e-11
 
 
 @pytest.mark.parametrize("level2", LEVEL2, ids=str)

@@ -23,7 +23,7 @@ _THEIR_COMMAND = ("-m", "bench.peers.script")
 
 def _python(*arguments: str | Path) -> str:
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def grouping(n: int, shuffled: bool, library: str = "pandas") -> Iterator[Row]:

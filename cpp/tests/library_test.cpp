@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "measures/covariance.hpp"
+#include "simd/simd.hpp"
 
 namespace smm {
 namespace {
@@ -110,6 +111,37 @@ void symmetry_and_threads_change_nothing() {
     CHECK(one.values == gram(x, options, {3, {}}).values);
     const Matrix top = gram(x.subset(range(0, 8)), x, options);
     CHECK(largest_gap(top.values, std::vector<double>(one.row(0), one.row(8))) < 1e-12);
+  }
+}
+
+// Any shape, at any alignment, changes its own entries and no others.
+template <class T>
+void check_blocks(void (*write)(const simd::Block&, bool, T*, Index)) {
+  constexpr Index kSide = 101;
+  Random random(0);
+  for (Index trial = 0; trial < 200; ++trial) {
+    const Index rows = 1 + random.below(simd::kBlockRows);
+    const Index columns = 1 + random.below(70);
+    const Index corner = random.below(16);
+    const bool transposed = trial % 2 == 1;
+    std::vector<double> values(rows * columns);
+    std::vector<T> out(kSide * kSide, -1);
+    std::vector<T> expected = out;
+    for (Index at = 0; at < rows * columns; ++at) {
+      const Index r = at / columns;
+      const Index c = at % columns;
+      values[at] = random.uniform();
+      expected[corner + (transposed ? c * kSide + r : r * kSide + c)] = static_cast<T>(values[at]);
+    }
+    write({values.data(), columns, rows, columns, trial % 4 > 1}, transposed, &out[corner], kSide);
+    CHECK(out == expected);
+  }
+}
+
+void blocks_are_written_exactly() {
+  for (int rank = 0; simd::supported(rank) != nullptr; ++rank) {
+    check_blocks(simd::supported(rank)->write_block);
+    check_blocks(simd::supported(rank)->write_float_block);
   }
 }
 
@@ -248,11 +280,12 @@ int main() {
   using namespace smm;
   int passed = 0;
   int failed = 0;
-  for (const auto test : {kernels_match_the_formula, symmetry_and_threads_change_nothing,
-                          low_rank_meets_its_bound, histograms_equal_weighted_bags,
-                          solutions_meet_the_optimality_conditions, every_machine_survives_a_file,
-                          cross_validation_equals_separate_fits, features_approximate_the_kernel,
-                          applications_keep_what_they_should, errors_are_exceptions}) {
+  for (const auto test :
+       {kernels_match_the_formula, symmetry_and_threads_change_nothing, blocks_are_written_exactly,
+        low_rank_meets_its_bound, histograms_equal_weighted_bags,
+        solutions_meet_the_optimality_conditions, every_machine_survives_a_file,
+        cross_validation_equals_separate_fits, features_approximate_the_kernel,
+        applications_keep_what_they_should, errors_are_exceptions}) {
     try {
       test();
       ++passed;

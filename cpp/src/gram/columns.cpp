@@ -18,8 +18,10 @@ double* scratch(int which) {
   return buffer.data() + which * kGroupMeasures * kStride;
 }
 
-void scale_row(double* values, Index n, double factor) {
-  for (Index j = 0; factor != 1 && j < n; ++j) values[j] *= factor;
+double packing_work(const Side& side) {
+  const Components& data = *side.data;
+  return static_cast<double>(4 * side.n_components() *
+                             (data.n_features + 2 * data.covariance_size() + 8));
 }
 
 }  // namespace
@@ -83,7 +85,7 @@ class Columns::Job {
     const Index n = rows_.size();
     const Index total = rows_.n_components();
     std::vector<Layout> layouts(n);
-    row_work_ = static_cast<double>(4 * total * (rows_.data->n_features + 8));
+    row_work_ = packing_work(rows_);
     parallel_each(n, row_work_ / static_cast<double>(n),
                   [&](Index i) { layouts[i] = columns_.layout_for(rows_, i); });
     order_ = range(0, n);
@@ -195,16 +197,14 @@ class Columns::Job {
     const Index end = end_of(first + count - 1);
     TileValues tile{&order_[group.first], group.n_measures, block, first, count,
                     scratch(1),           kStride};
+    const double* weights = nullptr;
     if (end_of(first + count - 1) - columns_.positions_[columns_.borders_[block]] ==
         columns_.borders_[block + 1] - columns_.borders_[block]) {
       // One column a measure: the sums are the values.
       const Index skipped = begin % group.packed->packer.panel();
       sum_rows(group, begin - skipped, end, tile.values);
       tile.values += skipped;
-      for (Index r = 0; !columns_.unweighted_ && r < tile.n_rows; ++r) {
-        double* const row = tile.row(r);
-        for (Index j = 0; j < count; ++j) row[j] *= columns_.weights_[begin + j];
-      }
+      if (!columns_.unweighted_) weights = &columns_.weights_[begin];
     } else if (n_parts(block) == 1) {
       for (Index r = 0; r < tile.n_rows; ++r) std::fill_n(tile.row(r), count, 0.0);
       add_columns(group, first, begin, end, tile.values, kStride);
@@ -220,7 +220,9 @@ class Columns::Job {
       }
     }
     for (Index r = 0; r < tile.n_rows; ++r) {
-      scale_row(tile.row(r), count, rows_.spans[tile.rows[r]].scale);
+      const double scale = rows_.spans[tile.rows[r]].scale;
+      if (weights != nullptr || scale != 1)
+        simd::table().scale_row(tile.row(r), count, weights, scale);
     }
     sink_(tile);
   }
@@ -290,7 +292,7 @@ const Columns::Packed& Columns::packed(const Layout& layout) const {
   const Packer& packer = fresh->packer;
   const Index n_columns = round_up(length(weights_), packer.panel());
   fresh->bytes.resize(checked_size(n_columns, packer.column_bytes(), 1));
-  parallel_for(length(borders_) - 1, static_cast<double>(fresh->bytes.size()), [&](Index block) {
+  parallel_for(length(borders_) - 1, packing_work(side_), [&](Index block) {
     const Index last = borders_[block + 1] - 1;
     for (Index m = borders_[block]; m <= last; ++m) {
       packer.pack_columns(side_, side_.spans[m], positions_[m], fresh->bytes.data());

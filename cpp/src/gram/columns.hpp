@@ -9,7 +9,7 @@
 
 namespace smm {
 
-constexpr Index kGroupMeasures = 48;  // The most rows in a tile.
+constexpr Index kGroupMeasures = simd::kBlockRows;  // The most rows in a tile.
 
 /// Kernel values of some rows, in rising order, against a range of columns.
 struct TileValues {

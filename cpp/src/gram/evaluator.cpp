@@ -6,6 +6,16 @@
 namespace smm {
 namespace {
 
+constexpr Index kCachedBytes = Index{1} << 24;
+
+void write_block(const simd::Block& block, bool transposed, double* out, Index stride) {
+  simd::table().write_block(block, transposed, out, stride);
+}
+
+void write_block(const simd::Block& block, bool transposed, float* out, Index stride) {
+  simd::table().write_float_block(block, transposed, out, stride);
+}
+
 // Values for the rows and columns that a low-rank expansion does not cover.
 class Patches {
  public:
@@ -135,24 +145,24 @@ Matrix Evaluator::matrix(const Embedded& rows) const {
 
 template <class T>
 void Evaluator::fill_symmetric(T* out, Index stride) const {
-  constexpr Index kAhead = 8;
+  const bool streamed = embedded_.size() * stride * Index{sizeof(T)} > kCachedBytes;
   evaluate(embedded_, Sweep::upper, [&](const TileValues& tile) {
     const Index end = tile.first + tile.n_columns;
-    for (Index r = 0; r < tile.n_rows; ++r) {
-      const Index begin = std::min(std::max(tile.first, tile.rows[r] + 1), end);
-      std::copy(tile.row(r) + begin - tile.first, tile.row(r) + tile.n_columns,
-                out + tile.rows[r] * stride + begin);
-    }
-    for (Index j = tile.first, above = 0; j < end; ++j) {
-      while (above < tile.n_rows && tile.rows[above] < j) ++above;
-      const double* column = tile.values + j - tile.first;
-      T* const mirror = out + j * stride;
-      // The mirror's rows lie too far apart for the processor to foresee them.
-      for (Index r = 0; j + kAhead < end && r < above; r += Index{64 / sizeof(T)}) {
-        __builtin_prefetch(mirror + kAhead * stride + tile.rows[r], 1);
+    for (Index top = 0, bottom = 1; top < tile.n_rows; top = bottom++) {
+      while (bottom < tile.n_rows && tile.rows[bottom] == tile.rows[bottom - 1] + 1) ++bottom;
+      // A run of rows is a triangle beside the diagonal, then a rectangle.
+      const Index split = std::clamp(tile.rows[bottom - 1] + 1, tile.first, end);
+      for (Index r = top; r < bottom; ++r) {
+        const Index i = tile.rows[r];
+        for (Index j = std::max(tile.first, i + 1); j < split; ++j) {
+          out[i * stride + j] = out[j * stride + i] = static_cast<T>(tile.row(r)[j - tile.first]);
+        }
       }
-      for (Index r = 0; r < above; ++r)
-        mirror[tile.rows[r]] = static_cast<T>(column[r * tile.stride]);
+      if (split == end) continue;
+      const simd::Block block{tile.row(top) + split - tile.first, tile.stride, bottom - top,
+                              end - split, streamed};
+      write_block(block, false, out + tile.rows[top] * stride + split, stride);
+      write_block(block, true, out + split * stride + tile.rows[top], stride);
     }
   });
   for (Index i = 0; i < embedded_.size(); ++i) {

@@ -54,6 +54,14 @@ inline void sum_segments(const double* sums, Index stride, Index n_rows, const d
   }
 }
 
+inline void scale_row(double* values, Index n, const double* weights, double factor) {
+  if (weights != nullptr) {
+    for (Index j = 0; j < n; ++j) values[j] = values[j] * weights[j] * factor;
+  } else {
+    for (Index j = 0; j < n; ++j) values[j] *= factor;
+  }
+}
+
 inline void rbf_of_distance(double* values, Index n, double self, const double* selves,
                             double gamma) {
   [[maybe_unused]] const FlushDenormals guard;

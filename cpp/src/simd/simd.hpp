@@ -51,6 +51,17 @@ struct TileKernel {
   Index panel;
 };
 
+constexpr Index kBlockRows = 48;
+
+/// Finished kernel values, in at most `kBlockRows` rows.
+struct Block {
+  const double* values;
+  Index stride;
+  Index n_rows;
+  Index n_columns;
+  bool streamed;  // Whether their matrix is too large to stay in the caches.
+};
+
 /// The extremes of the gradient over the variables that can rise and those that can fall.
 struct Extremes {
   double highest;
@@ -75,8 +86,12 @@ struct Table {
   /// out[r][m] += sum of weights[j] sums[r][j], for j from borders[m] to borders[m + 1].
   void (*sum_segments)(const double* sums, Index stride, Index n_rows, const double* weights,
                        const Index* borders, Index n_segments, double* out, Index out_stride);
+  /// values[j] *= weights[j] factor; null weights are ones.
+  void (*scale_row)(double* values, Index n, const double* weights, double factor);
   /// values[j] = exp(-gamma max(0, self + selves[j] - 2 values[j]))
   void (*rbf_of_distance)(double* values, Index n, double self, const double* selves, double gamma);
+  void (*write_block)(const Block&, bool transposed, double* out, Index stride);
+  void (*write_float_block)(const Block&, bool transposed, float* out, Index stride);
   /// Not finite if any term is not.
   double (*dot)(const double* a, const double* b, Index n);
   /// out[j] += sum over r of factors[r] rows[r][j], in the order of r.

@@ -2,6 +2,7 @@
 #include "simd/algebra.hpp"
 #include "simd/selection.hpp"
 #include "simd/tile.hpp"
+#include "simd/writing.hpp"
 
 #define SMM_QUOTE(name) #name
 #define SMM_NAME(name) SMM_QUOTE(name)
@@ -41,7 +42,10 @@ constexpr Table make_table() {
   table.tiles[kRbfDirect][0] = kernel<Summed<kRbfDirect, Step::square>>;
   table.tiles[kWave][0] = kernel<Wave>;
   table.sum_segments = sum_segments;
+  table.scale_row = scale_row;
   table.rbf_of_distance = rbf_of_distance;
+  table.write_block = write_block<double>;
+  table.write_float_block = write_block<float>;
   table.dot = dot;
   table.add_rows = add_rows<double>;
   table.add_float_rows = add_rows<float>;

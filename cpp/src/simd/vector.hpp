@@ -213,6 +213,47 @@ SMM_INLINE void horizontal_sums(const Doubles (&v)[8], double (&sums)[8]) {
 #endif
 }
 
+/// The lower or upper halves of two vectors, taking lanes in turn.
+template <int Half>
+SMM_INLINE Doubles interleave(Doubles a, Doubles b) {
+#if defined(__AVX512F__)
+  return _mm512_permutex2var_pd(a, (__m512i)(Longs{0, 8, 1, 9, 2, 10, 3, 11} + Index{4} * Half), b);
+#elif defined(__AVX2__)
+  return _mm256_permute2f128_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b),
+                                Half == 0 ? 0x20 : 0x31);
+#else
+  return Doubles{a[Half], b[Half]};
+#endif
+}
+
+SMM_INLINE void transpose(Doubles (&v)[kWidth]) {
+  SMM_UNROLL
+  for (Index round = 1; round < kWidth; round *= 2) {
+    Doubles next[kWidth];
+    SMM_UNROLL
+    for (Index k = 0; k < kWidth / 2; ++k) {
+      next[2 * k] = interleave<0>(v[k], v[k + kWidth / 2]);
+      next[2 * k + 1] = interleave<1>(v[k], v[k + kWidth / 2]);
+    }
+    SMM_UNROLL
+    for (Index k = 0; k < kWidth; ++k) v[k] = next[k];
+  }
+}
+
+#if defined(__x86_64__)
+/// Writes one vector's worth of values to an aligned address, past the caches.
+SMM_INLINE void stream(double* to, const double* from) {
+  SMM_NATIVE(Doubles, stream, to, load<Doubles>(from));
+}
+
+SMM_INLINE void stream(float* to, const double* from) {
+  using Twice = double __attribute__((vector_size(2 * kBytes)));
+  Twice values;
+  __builtin_memcpy(&values, from, sizeof values);
+  SMM_NATIVE(Floats, stream, to, __builtin_convertvector(values, Floats));
+}
+#endif
+
 SMM_INLINE Longs lane_numbers() {
   Longs numbers{};
   for (Index i = 0; i < kWidth; ++i) numbers[i] = i;
