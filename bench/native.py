@@ -22,7 +22,8 @@ class MissingTool(Exception):
     """There is no compiler or no CMake, so whatever needs them is reported as skipped."""
 
 
-def _output(*command: str | Path | int) -> str:
+def output_of(*command: str | Path | int) -> str:
+    """Return what a command prints; if it fails, raise with its messages."""
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
@@ -37,11 +38,11 @@ def run(program: str, *arguments: str | Path | int) -> Any:
             raise MissingTool(f"{tool} is not on the PATH")
     if not (BUILD / "configured").exists():
         prefixes = ";".join(site.getsitepackages())  # where pip puts Eigen
-        _output("cmake", "-S", SOURCE, "-B", BUILD, f"-DCMAKE_PREFIX_PATH={prefixes}")
+        output_of("cmake", "-S", SOURCE, "-B", BUILD, f"-DCMAKE_PREFIX_PATH={prefixes}")
         (BUILD / "configured").touch()
-    _output("cmake", "--build", BUILD, "--target", program, "--parallel", threads())
+    output_of("cmake", "--build", BUILD, "--target", program, "--parallel", threads())
     signal.alarm(time_left)
-    return json.loads(_output(BUILD / program, *arguments))
+    return json.loads(output_of(BUILD / program, *arguments))
 
 
 def measure_peaks(isas: list[str]) -> None:

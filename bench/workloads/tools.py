@@ -1,7 +1,6 @@
 """Data frames, the import and the command line."""
 
 import io
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import pandas as pd
 import supportmeasure as smm
 from bench import inputs
 from bench.agreement import disagreement, entry_error
+from bench.native import output_of
 from bench.row import LEVEL, Row, Target
 from bench.workloads import Workload
 from bench.workloads.bags import describe
@@ -22,8 +22,7 @@ _THEIR_COMMAND = ("-m", "bench.peers.script")
 
 
 def _python(*arguments: str | Path) -> str:
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return output_of(sys.executable, *arguments)
 
 
 def grouping(n: int, shuffled: bool, library: str = "pandas") -> Iterator[Row]:

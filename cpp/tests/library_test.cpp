@@ -116,24 +116,26 @@ void symmetry_and_threads_change_nothing() {
 
 // Any shape, at any alignment, changes its own entries and no others.
 template <class T>
-void check_blocks(void (*write)(const simd::Block&, bool, T*, Index)) {
+void check_blocks(void (*write)(const simd::Block&, T*, T*, Index)) {
   constexpr Index kSide = 101;
   Random random(0);
   for (Index trial = 0; trial < 200; ++trial) {
     const Index rows = 1 + random.below(simd::kBlockRows);
     const Index columns = 1 + random.below(70);
     const Index corner = random.below(16);
-    const bool transposed = trial % 2 == 1;
+    const Index mirror = simd::kBlockRows * kSide + random.below(16);
     std::vector<double> values(rows * columns);
-    std::vector<T> out(kSide * kSide, -1);
+    std::vector<T> out(2 * kSide * kSide, -1);
     std::vector<T> expected = out;
     for (Index at = 0; at < rows * columns; ++at) {
       const Index r = at / columns;
       const Index c = at % columns;
       values[at] = random.uniform();
-      expected[corner + (transposed ? c * kSide + r : r * kSide + c)] = static_cast<T>(values[at]);
+      expected[corner + r * kSide + c] = expected[mirror + c * kSide + r] =
+          static_cast<T>(values[at]);
     }
-    write({values.data(), columns, rows, columns, trial % 4 > 1}, transposed, &out[corner], kSide);
+    write({values.data(), columns, rows, columns, trial % 2 == 1}, &out[corner], &out[mirror],
+          kSide);
     CHECK(out == expected);
   }
 }

@@ -8,12 +8,12 @@ namespace {
 
 constexpr Index kCachedBytes = Index{1} << 24;
 
-void write_block(const simd::Block& block, bool transposed, double* out, Index stride) {
-  simd::table().write_block(block, transposed, out, stride);
+void write_block(const simd::Block& block, double* out, double* mirror, Index stride) {
+  simd::table().write_block(block, out, mirror, stride);
 }
 
-void write_block(const simd::Block& block, bool transposed, float* out, Index stride) {
-  simd::table().write_float_block(block, transposed, out, stride);
+void write_block(const simd::Block& block, float* out, float* mirror, Index stride) {
+  simd::table().write_float_block(block, out, mirror, stride);
 }
 
 // Values for the rows and columns that a low-rank expansion does not cover.
@@ -161,8 +161,8 @@ void Evaluator::fill_symmetric(T* out, Index stride) const {
       if (split == end) continue;
       const simd::Block block{tile.row(top) + split - tile.first, tile.stride, bottom - top,
                               end - split, streamed};
-      write_block(block, false, out + tile.rows[top] * stride + split, stride);
-      write_block(block, true, out + split * stride + tile.rows[top], stride);
+      const Index row = tile.rows[top];
+      write_block(block, out + row * stride + split, out + split * stride + row, stride);
     }
   });
   for (Index i = 0; i < embedded_.size(); ++i) {

@@ -61,18 +61,25 @@ bool plan_low_rank(Plan& plan, const Measures& x, const Measures* y, const Deman
   return true;
 }
 
-// Where nothing amplifies K(P, P), it may be in single precision too, unless one is far above the
-// mean that the tolerance refers to.
-Embedded embed_roughly(const Kernel& kernel, const Side& side) {
+// Whether K(P, P) comes from tiles, and nothing amplifies its error.
+bool diagonal_may_be_single(const Kernel& kernel, const Demand& demand) {
+  const bool amplified = demand.training || kernel.normalize || demand.outers.size() > 1 ||
+                         demand.outers.front().type != Level2::linear;
+  return !amplified && !kernel.support && kernel.embedding.is_bounded() &&
+         kernel.kernel_tol >= 1e-6;
+}
+
+// K(P, P) in single precision, unless it is far above the mean that the tolerance refers to.
+Embedded embed_roughly(const Kernel& kernel, Side side) {
   constexpr double kMargin = 6;
-  if (!kernel.embedding.is_bounded() || kernel.kernel_tol < 1e-6) return kernel.embed(side, true);
-  Embedded x = kernel.embed(side, true, {0, std::min(kernel.kernel_tol, 1e-4) / kMargin, true});
+  Embedded x =
+      kernel.embed(std::move(side), true, {0, std::min(kernel.kernel_tol, 1e-4) / kMargin, true});
   const double limit = kMargin * sum(x.diagonal) / static_cast<double>(x.size());
   Indices large;
   for (Index i = 0; i < x.size(); ++i) {
     if (x.diagonal[i] > limit) large.push_back(i);
   }
-  const std::vector<double> exact = kernel.embed(side.subset(large), true).diagonal;
+  const std::vector<double> exact = kernel.embed(x.source.subset(large), true).diagonal;
   for (Index k = 0; k < length(large); ++k) x.diagonal[large[k]] = exact[k];
   return x;
 }
@@ -182,10 +189,9 @@ Plan make_plan(Kernel given, const Measures& x, const Measures* y, const Demand&
   }
   const bool with_diagonal = y == nullptr || kernel.normalize ||
                              std::any_of(demand.outers.begin(), demand.outers.end(), is_rbf);
-  const bool amplified = demand.training || kernel.normalize || demand.outers.size() > 1 ||
-                         demand.outers.front().type != Level2::linear;
-  plan.x = amplified || !with_diagonal ? kernel.embed(std::move(plan.x.source), with_diagonal)
-                                       : embed_roughly(kernel, plan.x.source);
+  plan.x = with_diagonal && diagonal_may_be_single(kernel, demand)
+               ? embed_roughly(kernel, std::move(plan.x.source))
+               : kernel.embed(std::move(plan.x.source), with_diagonal);
   if (y != nullptr) plan.y = kernel.embed(std::move(plan.y.source), with_diagonal);
   if (empty || kernel.support) return plan;
 

@@ -90,8 +90,9 @@ struct Table {
   void (*scale_row)(double* values, Index n, const double* weights, double factor);
   /// values[j] = exp(-gamma max(0, self + selves[j] - 2 values[j]))
   void (*rbf_of_distance)(double* values, Index n, double self, const double* selves, double gamma);
-  void (*write_block)(const Block&, bool transposed, double* out, Index stride);
-  void (*write_float_block)(const Block&, bool transposed, float* out, Index stride);
+  /// out[r][j] = mirror[j][r] = the block's values[r][j]
+  void (*write_block)(const Block&, double* out, double* mirror, Index stride);
+  void (*write_float_block)(const Block&, float* out, float* mirror, Index stride);
   /// Not finite if any term is not.
   double (*dot)(const double* a, const double* b, Index n);
   /// out[j] += sum over r of factors[r] rows[r][j], in the order of r.

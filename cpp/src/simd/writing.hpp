@@ -1,4 +1,4 @@
-// Copying a block of kernel values into a matrix, as it is or transposed.
+// Copying a block of kernel values into a matrix, and into its mirror image.
 #pragma once
 
 #include "simd/vector.hpp"
@@ -41,11 +41,8 @@ SMM_INLINE void prefetch_row(const T* row, Index n, bool streamed) {
 }
 
 template <class T>
-void write_block(const Block& block, bool transposed, T* out, Index stride) {
-  for (Index r = 0; !transposed && r < block.n_rows; ++r) {
-    write_row(block.values + r * block.stride, block.n_columns, block.streamed, out + r * stride);
-  }
-  for (Index j = 0; transposed && j < block.n_columns; j += kWidth) {
+SMM_INLINE void write_transposed(const Block& block, T* out, Index stride) {
+  for (Index j = 0; j < block.n_columns; j += kWidth) {
     double columns[kWidth][kBlockRows];
     for (Index r = 0; r < block.n_rows; r += kWidth) {
       Doubles square[kWidth];
@@ -65,6 +62,14 @@ void write_block(const Block& block, bool transposed, T* out, Index stride) {
       write_row(columns[k], block.n_rows, block.streamed, row);
     }
   }
+}
+
+template <class T>
+void write_block(const Block& block, T* out, T* mirror, Index stride) {
+  for (Index r = 0; r < block.n_rows; ++r) {
+    write_row(block.values + r * block.stride, block.n_columns, block.streamed, out + r * stride);
+  }
+  write_transposed(block, mirror, stride);
 #if defined(__x86_64__)
   if (block.streamed) _mm_sfence();
 #endif
