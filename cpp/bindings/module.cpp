@@ -9,7 +9,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
   try {
     if (thrown) std::rethrow_exception(thrown);
   } catch (const MeasureError& error) {
-    const py::object type = py::module_::import("supportmeasure._errors").attr("MeasureError");
+    const py::object type = py::module_::import("supportmeasure._data.errors").attr("MeasureError");
     py::set_error(type, type(error.index(), error.cause()));
   } catch (const std::system_error& error) {
     py::set_error(PyExc_OSError, py::make_tuple(error.code().value(), error.code().message()));

@@ -3,24 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._constructors import bags, gaussians, histograms, mixtures, points
 from ._core import build_info
-from ._errors import MeasureError
+from ._data.constructors import bags, gaussians, histograms, mixtures, points
+from ._data.errors import MeasureError
+from ._data.measures import Measures, concatenate
 from ._kernels import gram, mmd
-from ._measures import Measures, concatenate
 
 if TYPE_CHECKING:
     from . import distributed as distributed
     from . import plot as plot
-    from ._classifiers import SMM, FlexSVM
-    from ._frames import from_frame
-    from ._one_class import OneClassSMM
-    from ._persistence import load, save
-    from ._ranker import SMMRanker
-    from ._regressor import SMMRegressor
-    from ._search import SearchCV
-    from ._transfer import TransferSVC, TransferSVR
-    from ._transformers import MeanEmbedding, MeasureKernel, Shrinkage, squash
+    from ._estimators.classifiers import SMM, FlexSVM
+    from ._estimators.files import load, save
+    from ._estimators.one_class import OneClassSMM
+    from ._estimators.ranker import SMMRanker
+    from ._estimators.regressor import SMMRegressor
+    from ._estimators.transfer import TransferSVC, TransferSVR
+    from ._estimators.transformers import MeanEmbedding, MeasureKernel, Shrinkage, squash
+    from ._readers.frames import from_frame
+    from ._selection.search import SearchCV
 
 __version__: str = build_info()["version"]
 
@@ -55,15 +55,15 @@ __all__ = [
 
 # Importing scikit-learn takes most of a second, so whatever needs it is loaded on first use.
 _LAZY = {
-    "_classifiers": ["SMM", "FlexSVM"],
-    "_frames": ["from_frame"],
-    "_one_class": ["OneClassSMM"],
-    "_persistence": ["load", "save"],
-    "_ranker": ["SMMRanker"],
-    "_regressor": ["SMMRegressor"],
-    "_search": ["SearchCV"],
-    "_transfer": ["TransferSVC", "TransferSVR"],
-    "_transformers": ["MeanEmbedding", "MeasureKernel", "Shrinkage", "squash"],
+    "_estimators.classifiers": ["SMM", "FlexSVM"],
+    "_readers.frames": ["from_frame"],
+    "_estimators.one_class": ["OneClassSMM"],
+    "_estimators.files": ["load", "save"],
+    "_estimators.ranker": ["SMMRanker"],
+    "_estimators.regressor": ["SMMRegressor"],
+    "_selection.search": ["SearchCV"],
+    "_estimators.transfer": ["TransferSVC", "TransferSVR"],
+    "_estimators.transformers": ["MeanEmbedding", "MeasureKernel", "Shrinkage", "squash"],
 }
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from . import _core
-from ._arrays import Floats
-from ._measures import as_measures
-from ._options import flag, kernel_options, method_name, quietly, running
+from ._calls.options import flag, kernel_options, method_name, quietly, running
+from ._data.arrays import Floats
+from ._data.measures import as_measures
 
 
 def gram(

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._bag_ids import Indices, first_clash, first_rows
-from .._constructors import from_columns
-from .._error_columns import combine_errors
-from .._measures import Measures
+from .._data.constructors import from_columns
+from .._data.measures import Measures
+from .._readers.bag_ids import Indices, first_clash, first_rows
+from .._readers.error_columns import combine_errors
 from .cells import NumberReader, read_names, read_row_ids
 from .layout import Layout
 from .log_scale import to_log_scale

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from .._error_columns import find_error_columns
+from .._readers.error_columns import find_error_columns
 from .cells import NumberReader
 from .output import listing
 from .table import Table, fold, fold_name, tidy

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from tqdm import tqdm
 
-from .._measures import Measures
+from .._data.measures import Measures
 from .folds import Fold
 from .recipe import Labels, Recipe
 

@@ -1,0 +1,1 @@
+"""The options, threads and progress of a call into the core."""

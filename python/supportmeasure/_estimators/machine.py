@@ -1,0 +1,331 @@
+"""What the support vector machines share: training, and the fitted attributes of `SVC`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from .. import _core
+from .._calls.options import (
+    flag,
+    integer,
+    kernel_options,
+    method_name,
+    number,
+    quietly,
+    running,
+    seed,
+)
+from .._data.arrays import Floats, Integers, as_matrix, is_frame
+from .._data.errors import MeasureError
+from .._data.labels import as_values, as_weights
+from .._data.measures import Measures, as_measures
+from .base import Level2Arguments, PointKernelArguments
+
+Classes = NDArray[Any] | None
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Solved(PointKernelArguments):
+    """The solver's arguments and results."""
+
+    kernel_tol: float = 1e-5
+    tol: float = 1e-3
+    max_iter: int | None = None
+    cache_size: float = 1024
+    random_state: Any = None
+
+    _task: ClassVar[_core.Task]
+
+    def _kernel_options(self) -> _core.KernelOptions:
+        return kernel_options(vars(self), unset="scale")
+
+    def _options(self, classes: Classes) -> _core.TrainOptions:
+        params = vars(self)
+        options = _core.TrainOptions()
+        options.kernel = self._kernel_options()
+        options.cache_size = number("cache_size", self.cache_size)
+        machine = options.machine
+        machine.task = self._task
+        machine.tol = number("tol", self.tol)
+        machine.seed = seed(self.random_state)
+        if self.max_iter not in (None, -1):
+            machine.max_iter = integer("max_iter", self.max_iter, 2**62)
+        for name, unset in (("C", "scale"), ("epsilon", "scale"), ("nu", None)):
+            if name in params:
+                setattr(machine, name, number(name, params[name], unset=unset))
+        for name in ("probability", "calibrate"):
+            if name in params:
+                setattr(machine, name, flag(name, params[name]))
+        return options
+
+    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
+        return _core.Targets(as_values(y), weights), None
+
+    def _finish(self, model: Any, X: Measures | Floats, classes: Classes) -> None:
+        """Adopt a model that was trained on `X`, with its classes numbered as in `classes`."""
+        if not model.solution.converged:
+            warnings.warn(
+                f"{type(self).__name__} did not converge; raise max_iter or tol, lower C, gamma "
+                "or the degree, or raise nu",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        if isinstance(X, Measures):
+            self._adopt(model, X.n_features, X.feature_names)
+        else:
+            self._adopt(model, X.shape[1], None)
+        if classes is not None:
+            self.classes_ = classes[model.solution.classes.astype(np.intp)]
+
+    @property
+    def _machine(self) -> _core.Model:
+        return self._fitted
+
+    @property
+    def _kernel(self) -> Any:
+        if self._machine.method != _core.Method.precomputed:
+            return self._machine.kernel
+        final = _core.KernelOptions()
+        final.level2 = _core.Level2.linear
+        return final
+
+    @property
+    def support_(self) -> Integers:
+        """The rows of the training data that are support measures."""
+        return self._fitted.solution.support
+
+    @property
+    def n_support_(self) -> Integers:
+        """How many of them each class has."""
+        return self._fitted.solution.n_support
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """Their coefficients, laid out as in ``SVC``."""
+        return self._fitted.solution.dual_coef
+
+    @property
+    def intercept_(self) -> Floats:
+        """One for each pair of classes, or one."""
+        return self._fitted.solution.intercept
+
+    @property
+    def n_iter_(self) -> Any:
+        """The solver's steps: for each pair of classes, or one number."""
+        steps = self._fitted.solution.iterations
+        return steps if self._task == _core.Task.classification else int(steps[0])
+
+    @property
+    def C_(self) -> float | None:
+        """The C in use; None where nu takes its place."""
+        return self._fitted.solution.C or None
+
+    @property
+    def kernel_method_(self) -> str:
+        """``"double"``, ``"single"``, ``"low-rank"`` or ``"precomputed"``."""
+        return method_name(self._machine.method)
+
+    @property
+    def scale_(self) -> Floats:
+        """What each feature is divided by."""
+        self._require_measures("scale_")
+        return self._machine.scales
+
+    def _require_measures(self, name: str) -> None:
+        if self._machine.method == _core.Method.precomputed:
+            raise AttributeError(f"{name} is not available with kernel='precomputed'")
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Machine(Solved):
+    """A machine with one `_core.Model`."""
+
+    _core_type: ClassVar[Any] = _core.Model
+    # A search sets a test fold here with its decisions, which it has from the shared Gram.
+    _held_out: ClassVar[tuple[Any, Floats] | None] = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _kernel_options(self) -> _core.KernelOptions:
+        if self.kernel != "precomputed":
+            return super()._kernel_options()
+        if self.normalize or vars(self).get("level2", "linear") not in ("auto", "linear"):
+            raise ValueError(
+                "kernel='precomputed' is final, so normalize and a nonlinear level2 cannot apply; "
+                "pass them to gram instead"
+            )
+        return _core.KernelOptions()
+
+    def _training_data(self, X: Any) -> Measures | Floats:
+        if self.kernel != "precomputed":
+            return as_measures(X)
+        return _kernel_matrix(X)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, gram: Any = None, **more: Any) -> None:
+        data = self._training_data(X) if gram is None else self._checked_gram(gram, len(X))
+        targets, classes = self._targets(y, as_weights(sample_weight, len(data)), **more)
+        options = self._options_for(data, classes)
+        with running(self.n_jobs, self.verbose) as run:
+            model = _core.train(_unwrap(data), targets, options, run)
+            if not isinstance(data, Measures) and gram is not None:
+                rows = model.solution.support
+                among = data[rows, rows], data[rows[:1], rows] if len(rows) else rows
+                whole = isinstance(X, list | tuple) or is_frame(X)
+                data = as_measures(X)[rows] if whole else as_measures(X[rows])
+                model = model.with_measures(data._core, options.kernel, *among, run)
+        self._finish(model, data, classes)
+
+    def _options_for(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
+        return self._options(classes)
+
+    def _checked_gram(self, gram: Any, n: int) -> Floats:
+        options = self._kernel_options()
+        derived = (
+            options.standardize
+            or options.level2 is None
+            or (options.gamma is None and self.kernel in ("rbf", "poly", "laplacian"))
+            or (options.level2_gamma is None and options.level2 != _core.Level2.linear)
+        )
+        if derived or vars(self).get("calibrate"):
+            raise ValueError(
+                "gram= needs the very kernel that made it: standardize=False, a named level2, "
+                "numbers for gamma and level2_gamma, and calibrate=False for one class"
+            )
+        matrix = as_matrix(gram, "gram")
+        if matrix.shape != (n, n):
+            raise ValueError(f"gram has shape {matrix.shape}, but X has {n} measures")
+        return matrix
+
+    def _input(self, X: Any) -> Any:
+        if self._machine.method == _core.Method.precomputed:
+            return _kernel_matrix(X)
+        return self._new_measures(X)._core
+
+    def _decisions(self, X: Any) -> Floats:
+        if self._held_out is not None and X is self._held_out[0]:
+            return self._held_out[1]
+        with running(self.n_jobs, self.verbose) as run:
+            return self._machine.decision_function(self._input(X), run)
+
+    def _from_decisions(self, X: Any, step: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """Apply `step` by blocks, since k classes have k (k - 1) / 2 decisions a measure."""
+        if len(vars(self).get("classes_", ())) < 10 or self._held_out is not None:
+            return step(self._decisions(X))
+        precomputed = self._machine.method == _core.Method.precomputed
+        data = _kernel_matrix(X) if precomputed else self._new_measures(X)
+        block, parts = 1 + 2**23 // len(self.classes_) ** 2, []
+        for first in range(0, len(data) or 1, block):
+            try:
+                parts.append(step(self._decisions(data[first : first + block])))
+            except MeasureError as error:
+                raise MeasureError(first + error.index, error.cause) from None
+        return np.concatenate(parts)
+
+    @property
+    def support_measures_(self) -> Measures:
+        """The support measures, in the data's units."""
+        self._require_measures("support_measures_")
+        return Measures(self._machine.support_measures, self._names)
+
+    @property
+    def support_vectors_(self) -> Floats:
+        """Their means."""
+        return self.support_measures_.means()
+
+    @property
+    def coef_(self) -> Floats:
+        """The weight of each feature, for a linear kernel on features as they are given."""
+        self._require_measures("coef_")
+        kernel = self._kernel
+        linear = kernel.kernel.name == kernel.level2.name == "linear"
+        if not linear or kernel.normalize or kernel.standardize:
+            raise AttributeError("coef_ needs a linear kernel and level2, and standardize=False")
+        d = self.n_features_in_
+        values = self._machine.witness(np.eye(d + 1, d), quietly(self.n_jobs))
+        return (values[:-1] - values[-1]).T
+
+    def witness(self, points: ArrayLike) -> Floats:
+        """Evaluate the function f whose mean over a measure is its decision.
+
+        Needs a linear level 2. The intercept counts once: it is the rest of f that is summed with
+        ``pool="sum"``, and divided by sqrt(K(P, P)) with `normalize`. For a one-class model this
+        gives the decision before calibration.
+
+        Parameters
+        ----------
+        points : array-like of shape (n, d)
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, pairs of classes) for more than two classes
+            With the intercept.
+        """
+        measures = self._new_measures(points)
+        if (measures.sizes > 1).any():
+            raise ValueError("points must be a 2-d array, one row a point; for bags use explain")
+        return flat(self._machine.witness(measures.means(), quietly(self.n_jobs)))
+
+    def explain(self, X: Any) -> list[Floats]:
+        """Say how much each point of each measure moves the decision.
+
+        Parameters
+        ----------
+        X : measures
+
+        Returns
+        -------
+        list of ndarray of shape (size,), or (size, pairs of classes) for more than two classes
+            The derivative of the decision in the point's weight. With ``pool="mean"`` the
+            weights are rescaled to sum to 1 again, so the values average 0 over the measure.
+        """
+        measures = self._new_measures(X)
+        with running(self.n_jobs, self.verbose) as run:
+            values = flat(self._machine.explain(measures._core, run))
+        return np.split(values, np.cumsum(measures.sizes))[:-1]
+
+    def risk_deviation_bound(self, X: Any) -> Floats:
+        """Bound how far the loss of a measure's decision is from the mean loss over its points.
+
+        The bound is 2 C_f sigma for a loss with Lipschitz constant 1, such as the hinge: C_f is
+        that of `witness`, and sigma ** 2 the measure's total variance. Needs a linear level 2 and
+        the kernel ``"rbf"`` or ``"linear"``.
+
+        Parameters
+        ----------
+        X : measures
+
+        Returns
+        -------
+        ndarray of shape (n,), or (n, pairs of classes) for more than two classes
+        """
+        measures = self._new_measures(X)._core
+        return flat(self._machine.risk_deviation_bound(measures, quietly(self.n_jobs)))
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Level2Machine(Machine, Level2Arguments):
+    """A machine with every kernel argument."""
+
+
+def flat(values: Floats) -> Floats:
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _unwrap(data: Measures | Floats) -> Any:
+    return data._core if isinstance(data, Measures) else data
+
+
+def _kernel_matrix(X: Any) -> Floats:
+    if isinstance(X, Measures):
+        raise ValueError("kernel='precomputed' takes a matrix from gram, not measures")
+    return as_matrix(X, "X")

@@ -1,0 +1,58 @@
+"""Regression."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+
+from .. import _core
+from .._data.arrays import Floats
+from .base import fill_docs
+from .machine import Level2Machine, Solved
+
+
+@dataclass(repr=False, eq=False)
+class Regressor(RegressorMixin, Solved):
+    C: float | str = "scale"
+    epsilon: float | str = "scale"
+    nu: float | None = None
+
+    _task: ClassVar[_core.Task] = _core.Task.regression
+
+    @property
+    def epsilon_(self) -> float:
+        """The epsilon in use, or the one that nu led to."""
+        return self._fitted.solution.epsilon
+
+
+@fill_docs
+@dataclass(repr=False, eq=False)
+class SMMRegressor(Regressor, Level2Machine):
+    """Support vector regression on measures.
+
+    Parameters
+    ----------
+    C : float or "scale", default="scale"
+        ``"scale"`` is that of `SMM` times the spread of y. `tol` is relative to that spread too.
+    epsilon : float or "scale", default="scale"
+        Errors up to this cost nothing. ``"scale"`` is a tenth of the spread of y.
+    nu : float, optional
+        Replaces `epsilon`: about this share of the measures become support measures.
+    %(point_kernel)s
+    %(level2)s
+    %(solver)s
+    """
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, gram: Any = None
+    ) -> SMMRegressor:
+        """Train; the arguments are those of `SMM.fit`."""
+        self._fit(X, y, sample_weight, gram)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return each measure's value."""
+        return self._decisions(X)[:, 0]
