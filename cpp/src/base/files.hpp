@@ -1,0 +1,15 @@
+// Whole files. Failures throw `std::system_error`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace smm {
+
+/// Atomic: a failure leaves any old file whole.
+void replace_file(const std::string& path, std::string_view bytes);
+
+/// `inspect` sees the bytes as they grow, and can throw before a foreign file is read to its end.
+std::string read_file(const std::string& path, void (*inspect)(std::string_view));
+
+}  // namespace smm
