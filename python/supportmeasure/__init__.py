@@ -62,6 +62,9 @@ _LAZY = {
     "_estimators.ranker": ["SMMRanker"],
     "_estimators.regressor": ["SMMRegressor"],
     "_selection.search": ["SearchCV"],
+    "_selection.evaluation": ["evaluate"],
+    "_readers.reading": ["read"],
+    "_two_sample": ["two_sample_test"],
     "_estimators.transfer": ["TransferSVC", "TransferSVR"],
     "_estimators.transformers": ["MeanEmbedding", "MeasureKernel", "Shrinkage", "squash"],
 }
