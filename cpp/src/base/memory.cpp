@@ -1,32 +1,15 @@
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
+#include "base/limits.hpp"
 #include "base/util.hpp"
 
 namespace smm {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{1} << 21;
-
-// The least of physical memory, the container's limit and the address-space limit.
-double memory_limit() {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize());
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    double bytes = 0;
-    if (std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
-  }
-  rlimit space{};
-  if (getrlimit(RLIMIT_AS, &space) == 0) {
-    limit = std::min(limit, static_cast<double>(space.rlim_cur));
-  }
-  return limit;
-}
 
 std::string gibibytes(double bytes) {
   return text(static_cast<double>(static_cast<Index>(bytes / 0x1p30 * 100)) / 100, " GiB");

@@ -3,10 +3,12 @@
 #include <pthread.h>
 
 #include <cmath>
+#include <cstdio>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <thread>
+
+#include "base/limits.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -27,16 +29,6 @@ thread_local bool in_loop = false;
 struct Cancelled : std::exception {};
 
 #ifdef _OPENMP
-// The container's CPU quota, under version 2 or version 1 of control groups.
-int quota_threads() {
-  double quota = 0;
-  double period = 0;
-  const bool limited = (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) ||
-                       ((std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota) &&
-                        (std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period));
-  return limited && quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : 1 << 20;
-}
-
 #ifdef SMM_HAVE_OMP_PAUSE
 // A forked child would wait for ever on the parent's pool of threads, so release it first.
 [[maybe_unused]] const int fork_guard =
@@ -112,6 +104,15 @@ Scope::Scope(const Runtime& settings)
       outer_owner_(is_owner) {
   current = this;
   is_owner = true;
+#ifndef _OPENMP
+  static std::atomic<bool> warned{false};
+  if ((runtime.threads > 1 || runtime.threads < 0) && !warned.exchange(true)) {
+    std::fputs(
+        "supportmeasure: warning: threads were asked for, but this build has no OpenMP and uses "
+        "one. Install OpenMP (libomp for Clang) and build again.\n",
+        stderr);
+  }
+#endif
 }
 
 Scope::~Scope() {
@@ -121,7 +122,7 @@ Scope::~Scope() {
 
 int default_threads() {
 #ifdef _OPENMP
-  static const int quota = quota_threads();
+  static const auto quota = static_cast<int>(std::ceil(std::min(group_limits().cores, 1e6)));
   return std::max(1, std::min({omp_get_max_threads(), omp_get_num_procs(), quota}));
 #else
   return 1;
