@@ -6,10 +6,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE
 from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import supportmeasure as smm
@@ -26,19 +29,59 @@ METHODS = {
     smm.MeanEmbedding: "transform",
     smm.Shrinkage: "transform",
 }
+MACHINES = [
+    smm.SMM(),
+    smm.FlexSVM(),
+    smm.SMMRegressor(),
+    smm.OneClassSMM(),
+    smm.OneClassSMM(calibrate=False),
+]
+FAILS_AT_THE_DEFAULTS = {
+    "check_sample_weight_equivalence_on_dense_data": "it asks for 1e-7, and tol is 1e-3 as in SVC"
+}
 
 
-@parametrize_with_checks(
-    [
-        smm.SMM(**TIGHT),
-        smm.FlexSVM(**TIGHT),
-        smm.SMMRegressor(**TIGHT),
-        smm.OneClassSMM(**TIGHT),
-        smm.OneClassSMM(calibrate=False, **TIGHT),
-    ]
-)
-def test_scikit_learns_checks(estimator, check):
+@parametrize_with_checks(MACHINES, expected_failed_checks=lambda _: FAILS_AT_THE_DEFAULTS)
+def test_scikit_learns_checks_at_the_defaults(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", MACHINES, ids=repr)
+def test_what_fails_at_the_defaults_passes_when_solved_tightly(estimator):
+    tight = clone(estimator).set_params(**TIGHT)
+    for name in FAILS_AT_THE_DEFAULTS:
+        getattr(estimator_checks, name)(type(tight).__name__, tight)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_linear_weights_are_in_the_datas_units(classes, rng):
+    X, y = blobs(rng, classes=classes)
+    X = X * [1e-6, 1, 1e4] + [1, -50, 1e9]
+    model, scaler = smm.SMM(kernel="linear", C=1.0, **TIGHT).fit(X, y), StandardScaler()
+    peer = SVC(kernel="linear", tol=1e-10).fit(scaler.fit_transform(X), y)
+    assert_allclose(model.coef_ * scaler.scale_, peer.coef_, atol=1e-4)
+    assert not hasattr(smm.SMM().fit(X, y), "coef_")
+
+
+def test_features_are_eliminated_by_their_weights(rng):
+    X = rng.normal(size=(200, 6))
+    chosen = RFE(smm.SMM(kernel="linear"), n_features_to_select=2).fit(X, X[:, 1] > X[:, 4])
+    assert_array_equal(chosen.get_support(indices=True), [1, 4])
+
+
+def test_output_container_passes_shrinkage_and_is_saved(rng, tmp_path):
+    X = blobs(rng)[0]
+    pipeline = make_pipeline(smm.Shrinkage(), smm.MeanEmbedding(4)).set_output(transform="pandas")
+    frame = pipeline.fit_transform(X)
+    smm.save(pipeline, tmp_path / "model.smm")
+    pd.testing.assert_frame_equal(smm.load(tmp_path / "model.smm").transform(X), frame)
+
+
+def test_transfer_has_no_explanation_of_rows_alone(rng):
+    X, y = blobs(rng)
+    model = smm.TransferSVC(level2_gamma=1.0).fit(X, y, np.arange(len(X)) % 5)
+    with pytest.raises(AttributeError, match="by its group"):
+        model.explain(X)
 
 
 @pytest.mark.parametrize("estimator", [*METHODS, smm.TransferSVC, smm.TransferSVR])

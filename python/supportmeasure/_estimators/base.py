@@ -1,18 +1,19 @@
-"""What all estimators share: their kernel arguments, their input and their file."""
+"""What all estimators share: their fitted state, their input and their file."""
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from .. import _core
 from .._data.arrays import Names
 from .._data.measures import Measures, as_measures
+from .record import Path, encoded_labels, plain, with_record, write
 
 Class = TypeVar("Class", bound=type)
 
@@ -20,12 +21,14 @@ Class = TypeVar("Class", bound=type)
 # explicit signature that scikit-learn reads.
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(BaseEstimator):
     """An estimator whose fitted state is one object of the core, `_model`."""
 
+    n_jobs: int | None = None
+    verbose: bool = False
+
     _core_type: ClassVar[Any]
-    _model: Any
-    n_features_in_: int
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -44,7 +47,7 @@ class Estimator(BaseEstimator):
     def _adopt(self, model: Any, n_features: int, names: Names | None) -> None:
         """Become fitted. Called last, so that a failed fit leaves an earlier one whole."""
         self._model = model
-        self.n_features_in_ = n_features
+        self.n_features_in_: int = n_features
         if names:
             self.feature_names_in_ = np.array(names, dtype=object)
         elif self._names:
@@ -61,7 +64,7 @@ class Estimator(BaseEstimator):
             )
         return measures
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         """Write the fitted estimator to a file that `supportmeasure.load` reads.
 
         Parameters
@@ -69,49 +72,41 @@ class Estimator(BaseEstimator):
         path : str or path
             A failed save leaves any old file whole.
         """
-        from .files import save
+        write(self._archive(getattr(self, "notes_", None)), path)
 
-        save(self, path)
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class PointKernelArguments(Estimator):
-    kernel: str = "rbf"
-    gamma: float | str = "scale"
-    degree: int = 3
-    coef0: float = 1.0
-    normalize: bool = False
-    standardize: bool = True
-    n_jobs: int | None = None
-    verbose: bool = False
-
-    @property
-    def gamma_(self) -> float:
-        """The gamma in use, on standardised features."""
-        return self._kernel.gamma
-
-    @property
-    def _kernel(self) -> Any:
-        return self._fitted.kernel
+    def _archive(self, notes: Any = None) -> _core.Archive:
+        if not type(self).__module__.startswith(f"{__package__}."):
+            raise unsaveable(self)
+        classes = vars(self).get("classes_")
+        model = _with_names(self._fitted, self._names, classes)
+        record = {
+            "notes": notes,
+            "class": type(self).__name__,
+            "params": {name: plain(value) for name, value in self.get_params().items()},
+            "n_features": self.n_features_in_,
+            "feature_names": self._names,
+            "classes": None if classes is None else encoded_labels(classes),
+            "output": vars(self).get("_sklearn_output_config", {}).get("transform"),
+        }
+        return with_record(model.to_archive(), record)
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class Level2Arguments(PointKernelArguments):
-    level2: str = "auto"
-    level2_gamma: float | str = "scale"
-    level2_degree: int = 2
-    level2_coef0: float = 1.0
-    kernel_tol: float = 1e-5
+def unsaveable(estimator: Any) -> TypeError:
+    return TypeError(
+        f"a model file cannot hold a {type(estimator).__name__}, only fitted estimators of "
+        "supportmeasure and pipelines of them; use pickle or joblib"
+    )
 
-    @property
-    def level2_(self) -> str:
-        """The level-2 kernel in use."""
-        return self._kernel.level2.name
 
-    @property
-    def level2_gamma_(self) -> float:
-        """The level2_gamma in use."""
-        return self._kernel.level2_gamma
+def _with_names(model: Any, features: Names | None, classes: NDArray[Any] | None) -> Any:
+    """Give a model what a C++ reader needs: names, and numeric labels as they are."""
+    if not isinstance(model, _core.Model):
+        return model
+    labels = [] if classes is None else classes.tolist()
+    numeric = all(isinstance(label, int | float) and abs(label) < 2**53 for label in labels)
+    return model.renamed(
+        features or [], [str(label) for label in labels], labels if numeric else []
+    )
 
 
 _SHARED_DOCS = {

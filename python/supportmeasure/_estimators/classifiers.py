@@ -18,63 +18,7 @@ from .._data.constructors import gaussians
 from .._data.labels import encode_labels
 from .._data.measures import Measures
 from .base import fill_docs
-from .machine import Classes, Level2Machine, Solved, flat
-
-
-@dataclass(repr=False, eq=False)
-class Classifier(ClassifierMixin, Solved):
-    """Labels, class weights, and the steps from one-against-one decisions to predictions."""
-
-    C: float | str = "scale"
-    nu: float | None = None
-    _: KW_ONLY
-    class_weight: Any = None
-    decision_function_shape: str = "ovr"
-    break_ties: bool = False
-
-    _task: ClassVar[_core.Task] = _core.Task.classification
-
-    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
-        classes, codes = encode_labels(y)
-        return _core.Targets(codes, weights), classes
-
-    def _options(self, classes: Classes) -> _core.TrainOptions:
-        options = super()._options(classes)
-        self._by_class()
-        flag("break_ties", self.break_ties)
-        weights = self.class_weight
-        if isinstance(weights, Mapping) and classes is not None:
-            labels = classes.tolist()
-            # A fold may lack a class, so a stray key is an error only if it may be a misspelling.
-            stray = [key for key in weights if key not in labels]
-            if stray and not all(label in weights for label in labels):
-                raise ValueError(f"class_weight names {stray}, but the classes in y are {labels}")
-            options.machine.class_weights = [
-                number("class_weight", weights.get(label, 1.0)) for label in labels
-            ]
-        elif isinstance(weights, str) and weights == "balanced":
-            options.machine.balanced = True
-        elif weights is not None:
-            raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {weights!r}")
-        return options
-
-    def _by_class(self) -> bool:
-        shapes = {"ovr": True, "ovo": False}
-        return choice("decision_function_shape", self.decision_function_shape, shapes)
-
-    def _shaped(self, decisions: Floats) -> Floats:
-        if decisions.shape[1] > 1 and self._by_class():
-            return self._machine.class_scores_from(decisions)
-        return flat(decisions)
-
-    def _labels(self, decisions: Floats) -> NDArray[Any]:
-        model = self._machine
-        if self.break_ties and decisions.shape[1] > 1 and not model.has_probabilities:
-            return self.classes_[model.class_scores_from(decisions).argmax(axis=1)]
-        numbers = model.solution.classes
-        order = np.argsort(numbers)
-        places = np.searchsorted(numbers, model.predictions_from(decisions), sorter=order)
-        return self.classes_[order[places]]
+from .machine import Classes, Machine, flat
 
 
 def has_probabilities(estimator: Any) -> bool:
@@ -85,7 +29,7 @@ def has_probabilities(estimator: Any) -> bool:
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class SMM(Classifier, Level2Machine):
+class SMM(ClassifierMixin, Machine):
     """Support Measure Machine: a support vector classifier whose examples are distributions.
 
     With no arguments it works on raw data; on a plain array it is then a standardised ``SVC()``.
@@ -115,8 +59,60 @@ class SMM(Classifier, Level2Machine):
         The values in use.
     """
 
+    C: float | str = "scale"
+    nu: float | None = None
     _: KW_ONLY
+    class_weight: Any = None
+    decision_function_shape: str = "ovr"
+    break_ties: bool = False
     probability: bool = False
+
+    _task: ClassVar[_core.Task] = _core.Task.classification
+
+    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
+        classes, codes = encode_labels(y)
+        return _core.Targets(codes, weights), classes
+
+    def _options(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
+        options = super()._options(data, classes)
+        self._by_class()
+        flag("break_ties", self.break_ties)
+        weights = self.class_weight
+        if isinstance(weights, Mapping) and classes is not None:
+            labels = classes.tolist()
+            # A fold may lack a class, so a stray key is an error only if it may be a misspelling.
+            stray = [key for key in weights if key not in labels]
+            if stray and not all(label in weights for label in labels):
+                raise ValueError(f"class_weight names {stray}, but the classes in y are {labels}")
+            options.machine.class_weights = [
+                number("class_weight", weights.get(label, 1.0)) for label in labels
+            ]
+        elif isinstance(weights, str) and weights == "balanced":
+            options.machine.balanced = True
+        elif weights is not None:
+            raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {weights!r}")
+        return options
+
+    def _by_class(self) -> bool:
+        shapes = {"ovr": True, "ovo": False}
+        return choice("decision_function_shape", self.decision_function_shape, shapes)
+
+    def _decision_function_from(self, decisions: Floats) -> Floats:
+        if decisions.shape[1] > 1 and self._by_class():
+            return self._machine.class_scores_from(decisions)
+        return flat(decisions)
+
+    def _predict_from(self, decisions: Floats) -> NDArray[Any]:
+        model = self._machine
+        if self.break_ties and decisions.shape[1] > 1 and not model.has_probabilities:
+            return self.classes_[model.class_scores_from(decisions).argmax(axis=1)]
+        numbers = model.solution.classes
+        order = np.argsort(numbers)
+        places = np.searchsorted(numbers, model.predictions_from(decisions), sorter=order)
+        return self.classes_[order[places]]
+
+    def _predict_proba_from(self, decisions: Floats) -> Floats:
+        return self._machine.probabilities_from(decisions)
 
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, gram: Any = None
@@ -138,16 +134,16 @@ class SMM(Classifier, Level2Machine):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decisions: of shape (n,) for two classes, positive for the second."""
-        return self._from_decisions(X, self._shaped)
+        return self._from_decisions(X, self._decision_function_from)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each measure's class."""
-        return self._from_decisions(X, self._labels)
+        return self._from_decisions(X, self._predict_from)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
-        return self._from_decisions(X, self._machine.probabilities_from)
+        return self._from_decisions(X, self._predict_proba_from)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
@@ -157,7 +153,7 @@ class SMM(Classifier, Level2Machine):
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class FlexSVM(Classifier, Level2Machine):
+class FlexSVM(SMM):
     """Flexible SVM: each training point has a kernel of its own width.
 
     It is a linear SMM on the points smoothed by Gaussians. Without given widths, a point's
@@ -178,19 +174,18 @@ class FlexSVM(Classifier, Level2Machine):
     """
 
     _: KW_ONLY
-    probability: bool = False
     normalize: bool = True
 
-    def _options_for(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
+    def _options(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
         if not isinstance(data, Measures):
             raise ValueError("FlexSVM needs points; for kernel='precomputed' use SMM")
-        options = self._options(classes)
+        options = super()._options(data, classes)
         options.kernel.neighbour_widths = data._core.covariance == _core.Covariance.none
         if options.kernel.level2 is None:
             options.kernel.level2 = _core.Level2.linear
         return options
 
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: Any,
         y: ArrayLike,
@@ -220,18 +215,16 @@ class FlexSVM(Classifier, Level2Machine):
         self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None
     ) -> Floats:
         """Return the decisions, on plain points or on points with widths."""
-        return self._from_decisions(self._smoothed(X, std, var, cov), self._shaped)
+        return super().decision_function(self._smoothed(X, std, var, cov))
 
     def predict(self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None) -> NDArray[Any]:
         """Return each point's class."""
-        return self._from_decisions(self._smoothed(X, std, var, cov), self._labels)
+        return super().predict(self._smoothed(X, std, var, cov))
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any, *, std: Any = None, var: Any = None, cov: Any = None) -> Floats:
         """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
-        return self._from_decisions(
-            self._smoothed(X, std, var, cov), self._machine.probabilities_from
-        )
+        return super().predict_proba(self._smoothed(X, std, var, cov))
 
 
 def with_widths(X: Any, std: Any = None, var: Any = None, cov: Any = None) -> Any:

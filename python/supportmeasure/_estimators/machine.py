@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from .. import _core
+from .. import _core, _kernels
 from .._calls.options import (
     flag,
     integer,
@@ -26,27 +26,74 @@ from .._data.arrays import Floats, Integers, as_matrix, is_frame
 from .._data.errors import MeasureError
 from .._data.labels import as_values, as_weights
 from .._data.measures import Measures, as_measures
-from .base import Level2Arguments, PointKernelArguments
+from .base import Estimator
 
 Classes = NDArray[Any] | None
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Solved(PointKernelArguments):
-    """The solver's arguments and results."""
+class Machine(Estimator):
+    """A machine with one `_core.Model`.
 
+    A subclass names its `_task`, reads its `_targets`, and has a ``_NAME_from(decisions)`` for
+    each method NAME that follows from the decisions, which cross-validation calls too.
+    """
+
+    kernel: str = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    normalize: bool = False
+    standardize: bool = True
+    level2: str = "auto"
+    level2_gamma: float | str = "scale"
+    level2_degree: int = 2
+    level2_coef0: float = 1.0
     kernel_tol: float = 1e-5
     tol: float = 1e-3
     max_iter: int | None = None
     cache_size: float = 1024
     random_state: Any = None
 
+    _core_type: ClassVar[Any] = _core.Model
     _task: ClassVar[_core.Task]
 
-    def _kernel_options(self) -> _core.KernelOptions:
-        return kernel_options(vars(self), unset="scale")
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
 
-    def _options(self, classes: Classes) -> _core.TrainOptions:
+    def _kernel_options(self) -> _core.KernelOptions:
+        if self.kernel != "precomputed":
+            return kernel_options(vars(self), unset="scale")
+        if self.normalize or self.level2 not in ("auto", "linear"):
+            raise ValueError(
+                "kernel='precomputed' is final, so normalize and a nonlinear level2 cannot apply; "
+                "pass them to gram instead"
+            )
+        return _core.KernelOptions()
+
+    def _fixed_kernel(self) -> dict[str, Any]:
+        """The arguments that make `gram` this very kernel. None may be left to the data."""
+        params = vars(self)
+        used = {
+            "gamma": self.kernel in ("rbf", "poly", "laplacian"),
+            "level2_gamma": self.level2 != "linear",
+        }
+        names = (_kernels.gram.__kwdefaults__ or {}).keys() - {"n_jobs", "verbose"}
+        kernel = {name: params[name] for name in names if used.get(name, True)}
+        remedies = ["a kernel on points"] if self.kernel == "precomputed" else []
+        remedies += [f"a number for {name}" for name in used if kernel.get(name) == "scale"]
+        remedies += ['level2="rbf", "poly" or "linear"'] if self.level2 == "auto" else []
+        remedies += [f"{name}=False" for name in ("standardize", "calibrate") if params.get(name)]
+        if remedies:
+            raise ValueError(
+                f"training on a finished Gram matrix needs {', '.join(remedies)}; a plain fit on "
+                "a sample of the measures shows suitable numbers in gamma_ and level2_gamma_"
+            )
+        return kernel
+
+    def _options(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
         params = vars(self)
         options = _core.TrainOptions()
         options.kernel = self._kernel_options()
@@ -96,6 +143,69 @@ class Solved(PointKernelArguments):
         final.level2 = _core.Level2.linear
         return final
 
+    def _fit(self, X: Any, y: Any, sample_weight: Any, gram: Any = None, **more: Any) -> None:
+        data: Measures | Floats
+        if gram is not None:
+            data = self._checked_gram(gram, len(X))
+        else:
+            data = _kernel_matrix(X) if self.kernel == "precomputed" else as_measures(X)
+        targets, classes = self._targets(y, as_weights(sample_weight, len(data)), **more)
+        options = self._options(data, classes)
+        with running(self.n_jobs, self.verbose) as run:
+            model = _core.train(_unwrap(data), targets, options, run)
+            if not isinstance(data, Measures) and gram is not None:
+                rows = model.solution.support
+                among = data[rows, rows], data[rows[:1], rows] if len(rows) else rows
+                whole = isinstance(X, list | tuple) or is_frame(X)
+                data = as_measures(X)[rows] if whole else as_measures(X[rows])
+                model = model.with_measures(data._core, options.kernel, *among, run)
+        self._finish(model, data, classes)
+
+    def _checked_gram(self, gram: Any, n: int) -> Floats:
+        self._fixed_kernel()
+        matrix = as_matrix(gram, "gram")
+        if matrix.shape != (n, n):
+            raise ValueError(f"gram has shape {matrix.shape}, but X has {n} measures")
+        return matrix
+
+    def _input(self, X: Any) -> Any:
+        if self._machine.method == _core.Method.precomputed:
+            return _kernel_matrix(X)
+        return self._new_measures(X)._core
+
+    def _decisions(self, X: Any) -> Floats:
+        with running(self.n_jobs, self.verbose) as run:
+            return self._machine.decision_function(self._input(X), run)
+
+    def _from_decisions(self, X: Any, step: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
+        """Apply `step` by blocks, since k classes have k (k - 1) / 2 decisions a measure."""
+        if len(vars(self).get("classes_", ())) < 10:
+            return step(self._decisions(X))
+        precomputed = self._machine.method == _core.Method.precomputed
+        data = _kernel_matrix(X) if precomputed else self._new_measures(X)
+        block, parts = 1 + 2**23 // len(self.classes_) ** 2, []
+        for first in range(0, len(data) or 1, block):
+            try:
+                parts.append(step(self._decisions(data[first : first + block])))
+            except MeasureError as error:
+                raise MeasureError(first + error.index, error.cause) from None
+        return np.concatenate(parts)
+
+    @property
+    def gamma_(self) -> float:
+        """The gamma in use, on standardised features."""
+        return self._kernel.gamma
+
+    @property
+    def level2_(self) -> str:
+        """The level-2 kernel in use."""
+        return self._kernel.level2.name
+
+    @property
+    def level2_gamma_(self) -> float:
+        """The level2_gamma in use."""
+        return self._kernel.level2_gamma
+
     @property
     def support_(self) -> Integers:
         """The rows of the training data that are support measures."""
@@ -142,100 +252,16 @@ class Solved(PointKernelArguments):
         if self._machine.method == _core.Method.precomputed:
             raise AttributeError(f"{name} is not available with kernel='precomputed'")
 
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class Machine(Solved):
-    """A machine with one `_core.Model`."""
-
-    _core_type: ClassVar[Any] = _core.Model
-    # A search sets a test fold here with its decisions, which it has from the shared Gram.
-    _held_out: ClassVar[tuple[Any, Floats] | None] = None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        return tags
-
-    def _kernel_options(self) -> _core.KernelOptions:
-        if self.kernel != "precomputed":
-            return super()._kernel_options()
-        if self.normalize or vars(self).get("level2", "linear") not in ("auto", "linear"):
-            raise ValueError(
-                "kernel='precomputed' is final, so normalize and a nonlinear level2 cannot apply; "
-                "pass them to gram instead"
-            )
-        return _core.KernelOptions()
-
-    def _training_data(self, X: Any) -> Measures | Floats:
-        if self.kernel != "precomputed":
-            return as_measures(X)
-        return _kernel_matrix(X)
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any, gram: Any = None, **more: Any) -> None:
-        data = self._training_data(X) if gram is None else self._checked_gram(gram, len(X))
-        targets, classes = self._targets(y, as_weights(sample_weight, len(data)), **more)
-        options = self._options_for(data, classes)
-        with running(self.n_jobs, self.verbose) as run:
-            model = _core.train(_unwrap(data), targets, options, run)
-            if not isinstance(data, Measures) and gram is not None:
-                rows = model.solution.support
-                among = data[rows, rows], data[rows[:1], rows] if len(rows) else rows
-                whole = isinstance(X, list | tuple) or is_frame(X)
-                data = as_measures(X)[rows] if whole else as_measures(X[rows])
-                model = model.with_measures(data._core, options.kernel, *among, run)
-        self._finish(model, data, classes)
-
-    def _options_for(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
-        return self._options(classes)
-
-    def _checked_gram(self, gram: Any, n: int) -> Floats:
-        options = self._kernel_options()
-        derived = (
-            options.standardize
-            or options.level2 is None
-            or (options.gamma is None and self.kernel in ("rbf", "poly", "laplacian"))
-            or (options.level2_gamma is None and options.level2 != _core.Level2.linear)
-        )
-        if derived or vars(self).get("calibrate"):
-            raise ValueError(
-                "gram= needs the very kernel that made it: standardize=False, a named level2, "
-                "numbers for gamma and level2_gamma, and calibrate=False for one class"
-            )
-        matrix = as_matrix(gram, "gram")
-        if matrix.shape != (n, n):
-            raise ValueError(f"gram has shape {matrix.shape}, but X has {n} measures")
-        return matrix
-
-    def _input(self, X: Any) -> Any:
-        if self._machine.method == _core.Method.precomputed:
-            return _kernel_matrix(X)
-        return self._new_measures(X)._core
-
-    def _decisions(self, X: Any) -> Floats:
-        if self._held_out is not None and X is self._held_out[0]:
-            return self._held_out[1]
-        with running(self.n_jobs, self.verbose) as run:
-            return self._machine.decision_function(self._input(X), run)
-
-    def _from_decisions(self, X: Any, step: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Apply `step` by blocks, since k classes have k (k - 1) / 2 decisions a measure."""
-        if len(vars(self).get("classes_", ())) < 10 or self._held_out is not None:
-            return step(self._decisions(X))
-        precomputed = self._machine.method == _core.Method.precomputed
-        data = _kernel_matrix(X) if precomputed else self._new_measures(X)
-        block, parts = 1 + 2**23 // len(self.classes_) ** 2, []
-        for first in range(0, len(data) or 1, block):
-            try:
-                parts.append(step(self._decisions(data[first : first + block])))
-            except MeasureError as error:
-                raise MeasureError(first + error.index, error.cause) from None
-        return np.concatenate(parts)
+    @property
+    def _explained(self) -> _core.Model:
+        """The model, for whatever describes its decisions by the measures alone."""
+        return self._machine
 
     @property
     def support_measures_(self) -> Measures:
         """The support measures, in the data's units."""
         self._require_measures("support_measures_")
-        return Measures(self._machine.support_measures, self._names)
+        return Measures(self._explained.support_measures, self._names)
 
     @property
     def support_vectors_(self) -> Floats:
@@ -244,15 +270,16 @@ class Machine(Solved):
 
     @property
     def coef_(self) -> Floats:
-        """The weight of each feature, for a linear kernel on features as they are given."""
+        """The weight of each feature in the data's units, for a linear kernel and level 2."""
         self._require_measures("coef_")
         kernel = self._kernel
-        linear = kernel.kernel.name == kernel.level2.name == "linear"
-        if not linear or kernel.normalize or kernel.standardize:
-            raise AttributeError("coef_ needs a linear kernel and level2, and standardize=False")
-        d = self.n_features_in_
-        values = self._machine.witness(np.eye(d + 1, d), quietly(self.n_jobs))
-        return (values[:-1] - values[-1]).T
+        if not kernel.kernel.name == kernel.level2.name == "linear" or kernel.normalize:
+            raise AttributeError("coef_ needs kernel='linear', a linear level2 and normalize=False")
+        # Steps of one scale from inside the data lose no digits to a distant origin.
+        inside = self.support_vectors_[:1].sum(axis=0)
+        moved = inside + np.diag(self.scale_)
+        values = self._explained.witness(np.vstack([moved, inside]), quietly(self.n_jobs))
+        return (values[:-1] - values[-1]).T / self.scale_
 
     def witness(self, points: ArrayLike) -> Floats:
         """Evaluate the function f whose mean over a measure is its decision.
@@ -273,7 +300,7 @@ class Machine(Solved):
         measures = self._new_measures(points)
         if (measures.sizes > 1).any():
             raise ValueError("points must be a 2-d array, one row a point; for bags use explain")
-        return flat(self._machine.witness(measures.means(), quietly(self.n_jobs)))
+        return flat(self._explained.witness(measures.means(), quietly(self.n_jobs)))
 
     def explain(self, X: Any) -> list[Floats]:
         """Say how much each point of each measure moves the decision.
@@ -290,7 +317,7 @@ class Machine(Solved):
         """
         measures = self._new_measures(X)
         with running(self.n_jobs, self.verbose) as run:
-            values = flat(self._machine.explain(measures._core, run))
+            values = flat(self._explained.explain(measures._core, run))
         return np.split(values, np.cumsum(measures.sizes))[:-1]
 
     def risk_deviation_bound(self, X: Any) -> Floats:
@@ -309,12 +336,7 @@ class Machine(Solved):
         ndarray of shape (n,), or (n, pairs of classes) for more than two classes
         """
         measures = self._new_measures(X)._core
-        return flat(self._machine.risk_deviation_bound(measures, quietly(self.n_jobs)))
-
-
-@dataclass(repr=False, eq=False, kw_only=True)
-class Level2Machine(Machine, Level2Arguments):
-    """A machine with every kernel argument."""
+        return flat(self._explained.risk_deviation_bound(measures, quietly(self.n_jobs)))
 
 
 def flat(values: Floats) -> Floats:

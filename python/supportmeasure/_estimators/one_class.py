@@ -13,12 +13,12 @@ from .. import _core
 from .._calls.options import running
 from .._data.arrays import Floats, Integers
 from .base import fill_docs
-from .machine import Classes, Level2Machine
+from .machine import Classes, Machine
 
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class OneClassSMM(OutlierMixin, Level2Machine):
+class OneClassSMM(OutlierMixin, Machine):
     """Find groups whose distribution is unlike those seen in training.
 
     Parameters
@@ -41,6 +41,12 @@ class OneClassSMM(OutlierMixin, Level2Machine):
 
     def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
         return _core.Targets(weights=weights), None
+
+    def _decision_function_from(self, decisions: Floats) -> Floats:
+        return decisions[:, 0]
+
+    def _predict_from(self, decisions: Floats) -> Integers:
+        return self._machine.predictions_from(decisions).astype(np.int64)
 
     @property
     def offset_(self) -> float:
@@ -72,8 +78,8 @@ class OneClassSMM(OutlierMixin, Level2Machine):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decisions; negative is anomalous."""
-        return self._decisions(X)[:, 0]
+        return self._from_decisions(X, self._decision_function_from)
 
     def predict(self, X: Any) -> Integers:
         """Return +1 for each normal group and -1 for each anomalous one."""
-        return self._machine.predictions_from(self._decisions(X)).astype(np.int64)
+        return self._from_decisions(X, self._predict_from)

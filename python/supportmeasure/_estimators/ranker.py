@@ -12,12 +12,12 @@ from .. import _core
 from .._data.arrays import Floats, Integers
 from .._data.labels import as_values, encode
 from .base import fill_docs
-from .machine import Classes, Level2Machine
+from .machine import Classes, Machine
 
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class SMMRanker(Level2Machine):
+class SMMRanker(Machine):
     """Learn a utility of measures from preferences: an SVM on differences, without intercept.
 
     Parameters
@@ -45,6 +45,11 @@ class SMMRanker(Level2Machine):
             return _core.Targets(weights=weights, pairs=pairs), None
         queries = None if qid is None else encode(qid, "qid")[1]
         return _core.Targets(as_values(y), weights, queries=queries), None
+
+    def _decision_function_from(self, decisions: Floats) -> Floats:
+        return decisions[:, 0]
+
+    _predict_from = _decision_function_from
 
     def fit(
         self,
@@ -78,7 +83,7 @@ class SMMRanker(Level2Machine):
 
     def decision_function(self, X: Any) -> Floats:
         """Return each measure's utility."""
-        return self._decisions(X)[:, 0]
+        return self._from_decisions(X, self._decision_function_from)
 
     def predict(self, X: Any) -> Floats:
         """Return each measure's utility."""

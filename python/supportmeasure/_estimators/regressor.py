@@ -11,26 +11,12 @@ from sklearn.base import RegressorMixin
 from .. import _core
 from .._data.arrays import Floats
 from .base import fill_docs
-from .machine import Level2Machine, Solved
-
-
-@dataclass(repr=False, eq=False)
-class Regressor(RegressorMixin, Solved):
-    C: float | str = "scale"
-    epsilon: float | str = "scale"
-    nu: float | None = None
-
-    _task: ClassVar[_core.Task] = _core.Task.regression
-
-    @property
-    def epsilon_(self) -> float:
-        """The epsilon in use, or the one that nu led to."""
-        return self._fitted.solution.epsilon
+from .machine import Machine
 
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class SMMRegressor(Regressor, Level2Machine):
+class SMMRegressor(RegressorMixin, Machine):
     """Support vector regression on measures.
 
     Parameters
@@ -46,6 +32,20 @@ class SMMRegressor(Regressor, Level2Machine):
     %(solver)s
     """
 
+    C: float | str = "scale"
+    epsilon: float | str = "scale"
+    nu: float | None = None
+
+    _task: ClassVar[_core.Task] = _core.Task.regression
+
+    def _predict_from(self, decisions: Floats) -> Floats:
+        return decisions[:, 0]
+
+    @property
+    def epsilon_(self) -> float:
+        """The epsilon in use, or the one that nu led to."""
+        return self._fitted.solution.epsilon
+
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, gram: Any = None
     ) -> SMMRegressor:
@@ -55,4 +55,4 @@ class SMMRegressor(Regressor, Level2Machine):
 
     def predict(self, X: Any) -> Floats:
         """Return each measure's value."""
-        return self._decisions(X)[:, 0]
+        return self._from_decisions(X, self._predict_from)

@@ -8,27 +8,30 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.metaestimators import available_if
 
 from .. import _core
-from .._calls.options import choice, running
+from .._calls.options import choice, kernel_options, running
 from .._data.arrays import Floats, Integers, column_names, select_columns
 from .._data.labels import as_weights, encode
 from .._data.measures import Measures, as_measures
-from .base import Level2Arguments, fill_docs
-from .classifiers import Classifier
-from .machine import Solved
-from .regressor import Regressor
+from .base import fill_docs
+from .classifiers import SMM, has_probabilities
+from .machine import Machine
+from .regressor import SMMRegressor
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Transfer(Solved, Level2Arguments):
+class Transfer(Machine):
+    """What makes a machine decide each row by its group too."""
+
     group_column: int | str | None = None
 
     _core_type: ClassVar[Any] = _core.TransferModel
 
     def _kernel_options(self) -> _core.KernelOptions:
         choice("level2", self.level2, dict.fromkeys(["auto", "rbf"]))
-        options = super()._kernel_options()
+        options = kernel_options(vars(self), unset="scale")
         options.level2 = None
         return options
 
@@ -40,6 +43,13 @@ class Transfer(Solved, Level2Arguments):
     @property
     def _machine(self) -> _core.Model:
         return self._fitted.pooled
+
+    @property
+    def _explained(self) -> _core.Model:
+        raise AttributeError(
+            f"{type(self).__name__} decides a row by its group too, so it has no explanation or "
+            "support measures of rows alone; use SMM or SMMRegressor"
+        )
 
     @property
     def level2_gamma_(self) -> float:
@@ -91,12 +101,13 @@ class Transfer(Solved, Level2Arguments):
         rows, codes = self._split(X, groups)
         measures = as_measures(rows)
         targets, classes = self._targets(y, as_weights(sample_weight, len(measures)))
+        options = self._options(measures, classes)
         with running(self.n_jobs, self.verbose) as run:
-            model = _core.TransferModel(measures._core, targets, codes, self._options(classes), run)
+            model = _core.TransferModel(measures._core, targets, codes, options, run)
         self._finish(model, measures, classes)
         return self
 
-    def _decisions(self, X: Any, groups: Any) -> Floats:
+    def _decisions(self, X: Any, groups: Any = None) -> Floats:
         model = self._fitted
         rows, codes = self._split(X, groups)
         with running(self.n_jobs, self.verbose) as run:
@@ -105,7 +116,7 @@ class Transfer(Solved, Level2Arguments):
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class TransferSVC(Classifier, Transfer):
+class TransferSVC(Transfer, SMM):  # type: ignore[misc]
     """Classify points using the distribution of the group that each comes from.
 
     A point x of a group P gets the kernel exp(-level2_gamma MMD(P, Q) ** 2) k(x, z). At
@@ -127,11 +138,21 @@ class TransferSVC(Classifier, Transfer):
 
     def decision_function(self, X: Any, groups: ArrayLike | None = None) -> Floats:
         """Return the decisions: of shape (n,) for two classes, positive for the second."""
-        return self._shaped(self._decisions(X, groups))
+        return self._decision_function_from(self._decisions(X, groups))
 
     def predict(self, X: Any, groups: ArrayLike | None = None) -> NDArray[Any]:
         """Return each row's class."""
-        return self._labels(self._decisions(X, groups))
+        return self._predict_from(self._decisions(X, groups))
+
+    @available_if(has_probabilities)
+    def predict_proba(self, X: Any, groups: ArrayLike | None = None) -> Floats:
+        """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
+        return self._predict_proba_from(self._decisions(X, groups))
+
+    @available_if(has_probabilities)
+    def predict_log_proba(self, X: Any, groups: ArrayLike | None = None) -> Floats:
+        """Return the logarithms of `predict_proba`."""
+        return np.log(self.predict_proba(X, groups))
 
     def score(
         self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: Any = None
@@ -142,7 +163,7 @@ class TransferSVC(Classifier, Transfer):
 
 @fill_docs
 @dataclass(repr=False, eq=False)
-class TransferSVR(Regressor, Transfer):
+class TransferSVR(Transfer, SMMRegressor):  # type: ignore[misc]
     """Regression on points using the distribution of the group that each comes from.
 
     Parameters
@@ -157,7 +178,7 @@ class TransferSVR(Regressor, Transfer):
 
     def predict(self, X: Any, groups: ArrayLike | None = None) -> Floats:
         """Return each row's value."""
-        return self._decisions(X, groups)[:, 0]
+        return self._predict_from(self._decisions(X, groups))
 
     def score(
         self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: Any = None

@@ -15,15 +15,28 @@ from .._data.arrays import Floats, select_columns
 from .._data.constructors import gaussians
 from .._data.labels import encode_labels
 from .._data.measures import Measures, as_measures
-from .base import Estimator, Level2Arguments, PointKernelArguments, fill_docs
+from .base import Estimator, fill_docs
 
 
-class FeatureMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointKernelArguments):
+@dataclass(repr=False, eq=False, kw_only=True)
+class FeatureMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    kernel: str = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    normalize: bool = False
+    standardize: bool = True
+
     _core_type: ClassVar[Any] = _core.FeatureMap
 
     def _settings(self) -> tuple[_core.MapKind, int, int]:
         """The kind, the number of components and the seed."""
         return _core.MapKind.kernel_rows, 0, 0
+
+    @property
+    def gamma_(self) -> float:
+        """The gamma in use, on standardised features."""
+        return self._fitted.kernel.gamma
 
     @property
     def _n_features_out(self) -> int:
@@ -46,8 +59,8 @@ class FeatureMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PointKernelA
 
 
 @fill_docs
-@dataclass(repr=False, eq=False)
-class MeasureKernel(FeatureMap, Level2Arguments):
+@dataclass(repr=False, eq=False, kw_only=True)
+class MeasureKernel(FeatureMap):
     """Turn measures into their kernel values against the training measures.
 
     Put it before any estimator with ``kernel="precomputed"``, such as ``KernelRidge`` or
@@ -58,6 +71,22 @@ class MeasureKernel(FeatureMap, Level2Arguments):
     %(point_kernel)s
     %(level2)s
     """
+
+    level2: str = "auto"
+    level2_gamma: float | str = "scale"
+    level2_degree: int = 2
+    level2_coef0: float = 1.0
+    kernel_tol: float = 1e-5
+
+    @property
+    def level2_(self) -> str:
+        """The level-2 kernel in use."""
+        return self._fitted.kernel.level2.name
+
+    @property
+    def level2_gamma_(self) -> float:
+        """The level2_gamma in use."""
+        return self._fitted.kernel.level2_gamma
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Return the training measures' Gram matrix, which is exactly symmetric."""
@@ -124,8 +153,6 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # typ
     covariance: str = "auto"
     max_iter: int = 200
     tol: float = 1e-3
-    n_jobs: int | None = None
-    verbose: bool = False
 
     _core_type: ClassVar[Any] = _core.Shrinkage
 
@@ -133,6 +160,10 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # typ
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def set_output(self, *, transform: str | None = None) -> Shrinkage:
+        """Accept a pipeline's setting. The output stays `Measures`, which no frame can hold."""
+        return self
 
     @property
     def mean_(self) -> Floats:

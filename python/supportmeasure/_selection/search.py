@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._estimators.files import save
 from .trials import Trials, shares_grams
 
 
@@ -170,8 +171,6 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the best estimator to a file that `supportmeasure.load` reads."""
-        from .._estimators.files import save
-
         save(self._best, path)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 import warnings
 from collections import defaultdict
@@ -21,6 +22,8 @@ from .._data.labels import as_column, as_weights
 from .._data.measures import as_measures
 from .._estimators.classifiers import FlexSVM, with_widths
 from .._estimators.machine import Machine
+from .._estimators.transfer import Transfer
+from .held_out import HeldOut
 
 Params = dict[str, Any]
 
@@ -30,6 +33,8 @@ _WIDTHS = ("std", "var", "cov")
 
 
 def shares_grams(estimator: Any, grid: list[Params] | None, fit_params: Params) -> bool:
+    if isinstance(estimator, Transfer):
+        return False
     if isinstance(estimator, FlexSVM) and grid and not fit_params.keys() & _WIDTHS:
         return False  # its widths, and so its Gram, depend on the fold
     kernels = [getattr(estimator, "kernel", None), *(params.get("kernel") for params in grid or [])]
@@ -87,10 +92,10 @@ class Trials:
             if model is None:
                 return errors.append(error)
             start = time.perf_counter()
-            fitted = object.__new__(type(candidates[c]))
-            held_out = None if self.widths else (self._part(f, 1), decisions)
-            vars(fitted).update(vars(candidates[c]), _held_out=held_out)
+            fitted = copy.copy(candidates[c])
             fitted._finish(model, self.measures, self.classes)
+            if not self.widths:
+                fitted = HeldOut(fitted, self._part(f, 1), decisions)
             for side, word in [(1, "test"), (0, "train")][: 1 + with_train]:
                 for metric, score in self._scores(fitted, f, side).items():
                     table[f"{word}_{metric}"][c, f] = score
@@ -117,7 +122,7 @@ class Trials:
     def _default_grid(self) -> list[Params]:
         """Factors on those parameters that play a part."""
         params = self.estimator.get_params()
-        options = self.estimator._options_for(self.measures, self.classes)
+        options = self.estimator._options(self.measures, self.classes)
         plays = {
             "gamma": params["kernel"] in ("rbf", "poly", "laplacian"),
             "level2_gamma": _core.level2_for(self.measures._core, options.kernel).name != "linear",
@@ -127,7 +132,7 @@ class Trials:
         return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
     def _options(self, candidate: Any, factors: Params) -> _core.TrainOptions:
-        options = candidate._options_for(self.measures, self.classes)
+        options = candidate._options(self.measures, self.classes)
         for name, factor in factors.items():
             setattr(options.machine if name == "C" else options.kernel, f"{name}_factor", factor)
         return options

@@ -24,12 +24,6 @@ from ._partitions import Client, Partitions, as_partitions, results
 
 __all__ = ["Partitions", "embed", "fit", "gram", "predict"]
 
-_KERNEL_ARGUMENTS = [
-    name
-    for name, parameter in inspect.signature(_kernels.gram).parameters.items()
-    if parameter.kind is parameter.KEYWORD_ONLY and name not in ("n_jobs", "verbose")
-]
-
 
 def gram(
     X: Any,
@@ -117,7 +111,12 @@ def fit(
     estimator
         The same object, fitted. It predicts, saves and loads like any other.
     """
-    kernel = _fixed_kernel(estimator)
+    if "gram" not in inspect.signature(estimator.fit).parameters:
+        raise ValueError(
+            f"{type(estimator).__name__} cannot train on a finished Gram matrix; "
+            "use SMM, SMMRegressor or OneClassSMM(calibrate=False)"
+        )
+    kernel = estimator._fixed_kernel()
     partitions = as_partitions(X, client)
     if y is not None:
         check_consistent_length(range(len(partitions)), y)
@@ -179,31 +178,6 @@ def embed(
     ndarray of shape (len(X), n_components)
     """
     return predict(embedding, X, method="transform", client=client, n_jobs=n_jobs)
-
-
-def _fixed_kernel(estimator: Any) -> dict[str, Any]:
-    """Return the estimator's arguments for `gram`, refusing any that the data would decide."""
-    if "gram" not in inspect.signature(estimator.fit).parameters:
-        raise ValueError(
-            f"{type(estimator).__name__} cannot train on a finished Gram matrix; "
-            "use SMM, SMMRegressor or OneClassSMM(calibrate=False)"
-        )
-    params = estimator.get_params()
-    unused = {
-        "gamma": params["kernel"] not in ("rbf", "poly", "laplacian"),
-        "level2_gamma": params["level2"] == "linear",
-    }
-    kernel = {name: params[name] for name in _KERNEL_ARGUMENTS if not unused.get(name)}
-    remedies = [f"a number for {name}" for name in unused if kernel.get(name) == "scale"]
-    if params["level2"] == "auto":
-        remedies.append('level2="rbf", "poly" or "linear"')
-    remedies += [f"{name}=False" for name in ("standardize", "calibrate") if params.get(name)]
-    if remedies:
-        raise ValueError(
-            f"distributed.fit needs an estimator with {', '.join(remedies)}; a local fit on a "
-            "sample X[indices] shows suitable numbers in gamma_ and level2_gamma_"
-        )
-    return kernel
 
 
 def _block_tolerances(

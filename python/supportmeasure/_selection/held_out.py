@@ -1,0 +1,35 @@
+"""A fold's machine as a scorer sees it."""
+
+from __future__ import annotations
+
+from functools import partial, wraps
+from typing import Any
+
+from .._data.arrays import Floats
+
+
+class HeldOut:
+    """A fitted machine, with its decisions on the test measures `X` from the shared Gram.
+
+    Any other input, and any other attribute, goes to the machine itself.
+    """
+
+    def __init__(self, machine: Any, X: Any, decisions: Floats) -> None:
+        self._whole = machine, X, decisions
+
+    def __sklearn_tags__(self) -> Any:
+        return self._whole[0].__sklearn_tags__()
+
+    def __getattr__(self, name: str) -> Any:
+        machine, held_out, decisions = object.__getattribute__(self, "_whole")
+        own = getattr(machine, name)
+        if name == "score":
+            return wraps(own)(partial(type(machine).score, self))
+        if (from_decisions := getattr(machine, f"_{name}_from", None)) is None:
+            return own
+
+        @wraps(own)
+        def method(X: Any, **more: Any) -> Any:
+            return from_decisions(decisions) if X is held_out and not more else own(X, **more)
+
+        return method
