@@ -74,6 +74,12 @@ class PairRows final : public KernelRows {
 
   Index size() const override { return length(pairs_); }
 
+  double cancelled_size() const override {
+    double self = 0;
+    kernel_.block(pairs_[0].data(), 1, {pairs_[0][0]}, &self, 1);
+    return std::abs(self);
+  }
+
   void block(const Index* rows, Index count, const Indices& columns, double* out,
              Index stride) const override {
     const Distinct left(ends({rows, rows + count}));

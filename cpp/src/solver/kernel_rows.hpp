@@ -17,6 +17,8 @@ class KernelRows {
   virtual bool is_dense() const { return false; }
   /// Dense only.
   virtual double diagonal(Index /*i*/) const { return 0; }
+  /// Where entries are differences, the size of what cancels in them, which sets their rounding.
+  virtual double cancelled_size() const { return 0; }
   /// All of row i: where it is stored, or written to `buffer`. Null if only `block` gives rows.
   virtual const double* whole_row(Index /*i*/, double* /*buffer*/) const { return nullptr; }
 

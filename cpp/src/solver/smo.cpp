@@ -60,6 +60,7 @@ void Smo::choose(const Indices& variables) {
     gradient_[v] = dual_.gradient[variables[v]];
     diagonal_[v] = rows_.diagonal(v);
     if (diagonal_[v] > 0) smallest = std::min(smallest, diagonal_[v]);
+    magnitudes_[variables[v]] = std::abs(diagonal_[v]);
     mark(v);
   }
   least_curvature_ = std::max(1e-12 * (smallest < HUGE_VAL ? smallest : 1), 1e-290);

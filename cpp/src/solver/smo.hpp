@@ -29,12 +29,15 @@ class LocalRows {
 
 class Smo {
  public:
-  Smo(Dual& dual, const KernelRows& kernel) : dual_(dual), rows_(kernel) {}
+  Smo(Dual& dual, const KernelRows& kernel)
+      : dual_(dual), rows_(kernel), magnitudes_(dual.size(), 0.0) {}
 
   void choose(const Indices& variables);
   /// Steps until the gap is at most `tol` or `budget` is spent, and returns the steps taken.
   /// Writes the chosen variables and their gradients back.
   Index run(double tol, Index budget);
+  /// |K(v, v)| for each variable of the dual, or 0 if it was never chosen.
+  const std::vector<double>& magnitudes() const { return magnitudes_; }
 
  private:
   struct Move {
@@ -54,6 +57,7 @@ class Smo {
   Array<double> beta_, lower_, upper_, gradient_, direction_, diagonal_;
   std::vector<std::uint8_t> can_rise_[2], can_fall_[2];
   double least_curvature_ = 0;
+  std::vector<double> magnitudes_;
 
   // The last search direction p, which the next is made conjugate to, and p'Kp.
   std::vector<Move> moves_;

@@ -9,6 +9,8 @@ namespace {
 
 constexpr Index kWorkingSet = 512;
 constexpr Index kStepsPerRound = 200;
+constexpr int kMostChecks = 3;
+constexpr double kRounding = 0x1p-53;
 
 // Per group, the largest gradient that can rise and the smallest that can fall.
 struct Gap {
@@ -55,13 +57,25 @@ class Solver {
         max_iter_(stopping.max_iter.value_or(std::max<Index>(10'000'000, 100 * dual.size()))),
         smo_(dual, kernel) {
     activate(range(0, dual.size()));
-    if (!dual.gradient.empty()) return;
-    dual.gradient = dual.target;
-    catch_up({active_, std::vector<double>(dual.size(), 0.0)}, active_, Distinct(dual.rows));
+    if (dual.gradient.empty()) compute_gradient();
   }
 
   Summary run() {
     const Stage stage("Solver");
+    for (int checks = 1;; ++checks) {
+      optimise(stage);
+      if (!summary_.converged || confirm_gap() || checks == kMostChecks) break;
+    }
+    stage.finish();
+    for (int group = 0; group < dual_.n_groups; ++group) summary_.level[group] = level(group);
+    require(std::isfinite(sum(dual_.gradient)),
+            "the solver overflows; lower C, gamma or the degree, or rescale the features");
+    return summary_;
+  }
+
+ private:
+  // Leaves every variable active.
+  void optimise(const Stage& stage) {
     double first_gap = 0;
     for (bool stalled = false;;) {
       checkpoint();
@@ -80,14 +94,41 @@ class Solver {
       shrink(gap);
       stalled = !(works_on_all() ? optimise_all(tol) : optimise_working_set(gap, tol));
     }
-    stage.finish();
-    for (int group = 0; group < dual_.n_groups; ++group) summary_.level[group] = level(group);
-    require(std::isfinite(sum(dual_.gradient)),
-            "the solver overflows; lower C, gamma or the degree, or rescale the features");
-    return summary_;
   }
 
- private:
+  // The gradient is updated step by step, so its rounding errors add up like a random walk. Where
+  // they could matter, the gap is measured again on a gradient that is computed afresh.
+  bool confirm_gap() {
+    const Gap claimed(dual_, active_);
+    const auto [least, most] = std::minmax_element(dual_.target.begin(), dual_.target.end());
+    const double unit = *most > *least ? *most - *least : std::abs(claimed.middle(0));
+    // A tolerance near the precision of doubles is no reason to doubt a solution.
+    const double allowed = std::max(1.5 * tolerance(claimed), 1e-7 * unit);
+
+    const double cancelled = kernel_.cancelled_size();
+    double mass = 0, largest_entry = 0, largest_term = 0;
+    for (Index v = 0; v < dual_.size(); ++v) {
+      const double entry = std::max(smo_.magnitudes()[v], cancelled);
+      mass += std::abs(dual_.beta[v]);
+      largest_entry = std::max(largest_entry, entry);
+      largest_term = std::max(largest_term, entry * std::abs(dual_.beta[v]));
+    }
+    const double walk = 1 + std::sqrt(static_cast<double>(summary_.iterations));
+    if (kRounding * largest_entry * mass * walk < allowed / 10) return true;
+
+    // Even a fresh gradient shows no gap below the rounding of its largest term.
+    compute_gradient();
+    summary_.gap = std::max(Gap(dual_, active_).size(), kRounding * largest_term);
+    summary_.converged = summary_.gap <= allowed;
+    return summary_.converged;
+  }
+
+  void compute_gradient() {
+    dual_.gradient = dual_.target;
+    catch_up({active_, std::vector<double>(dual_.size(), 0.0)}, active_, Distinct(dual_.rows));
+    chosen_ = false;
+  }
+
   double tolerance(const Gap& gap) {
     const double size = std::max(std::abs(gap.middle(0)), std::abs(gap.middle(1)));
     if (!stopping_.least_margin) return std::max(stopping_.tol, 4e-16 * size);
