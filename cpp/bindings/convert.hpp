@@ -14,9 +14,11 @@ namespace py = pybind11;
 template <class T>
 using Input = py::array_t<T, py::array::c_style | py::array::forcecast>;
 using Doubles = Input<double>;
+using Floats = Input<float>;
 using Integers = Input<Index>;
 
-inline MatrixView view(const Doubles& array) {
+template <class T>
+View<T> view(const Input<T>& array) {
   if (array.ndim() != 2) throw std::invalid_argument("expected a 2-d array");
   return {array.data(), array.shape(0), array.shape(1)};
 }

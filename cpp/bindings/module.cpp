@@ -70,6 +70,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace smm::python;
   py::register_local_exception_translator(translate);
   module.def("build_info", describe_build);
+  module.def("memory_limit", smm::memory_limit);
   bind_archive(module);
   bind_measures(module);
   bind_options(module);

@@ -64,6 +64,8 @@ void mutate(Archive& archive, const Archive& other, Random& random) {
     mutate_values(*integers, random,
                   {Index{0}, Index{1}, Index{-1}, Index{1} << 20, Index{1} << 31, Index{1} << 61,
                    std::numeric_limits<Index>::max(), std::numeric_limits<Index>::min()});
+  } else if (auto* floats = std::get_if<Array<float>>(&entry->second)) {
+    mutate_values(*floats, random, {0.0F, -1.0F, 1e-38F, 3e38F, HUGE_VALF, std::nanf("")});
   } else {
     mutate_values(std::get<std::string>(entry->second), random, {'\0', '\xff', '{'});
   }
@@ -107,7 +109,7 @@ std::function<void(const Measures&)> read(const std::string& bytes) {
 }
 
 int fuzz(const std::string& folder, Index inputs, std::uint64_t seed) {
-  std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  std::set<std::filesystem::path> paths(std::filesystem::recursive_directory_iterator(folder), {});
   std::vector<Archive> corpus;
   for (const auto& path : paths) {
     if (path.extension() == ".smm") corpus.push_back(Archive::load(path));

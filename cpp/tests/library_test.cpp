@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "base/random.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 #include "simd/simd.hpp"
 
 namespace smm {
@@ -71,8 +71,8 @@ double slow_entry(const Measures& x, Index i, const Measures& y, Index j) {
         return (r == s ? 1 : 0) + covariance_entry(*x.data(), p, r, s) +
                covariance_entry(*y.data(), q, r, s);
       };
-      const double u = x.data()->mean_of(p)[0] - y.data()->mean_of(q)[0];
-      const double v = x.data()->mean_of(p)[1] - y.data()->mean_of(q)[1];
+      const double u = x.data()->mean_of(p, nullptr)[0] - y.data()->mean_of(q, nullptr)[0];
+      const double v = x.data()->mean_of(p, nullptr)[1] - y.data()->mean_of(q, nullptr)[1];
       const double det = a(0, 0) * a(1, 1) - square(a(0, 1));
       const double form = (a(1, 1) * u * u - 2 * a(0, 1) * u * v + a(0, 0) * v * v) / det;
       total +=

@@ -12,7 +12,7 @@ namespace smm {
 
 /// The contents of a model file. docs/file-format.md gives the bytes and the names.
 struct Archive {
-  using Entry = std::variant<Array<double>, Indices, std::string>;
+  using Entry = std::variant<Array<double>, Indices, std::string, Array<float>>;
   std::map<std::string, Entry> entries;
 
   std::string to_bytes() const;

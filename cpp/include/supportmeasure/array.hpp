@@ -41,14 +41,18 @@ template <class T>
 using Array = std::vector<T, detail::Allocator<T>>;
 
 /// A row-major matrix that somebody else owns.
-struct MatrixView {
-  const double* data = nullptr;
+template <class T>
+struct View {
+  const T* data = nullptr;
   Index rows = 0;
   Index cols = 0;
 
-  const double* row(Index i) const { return data + i * cols; }
-  double operator()(Index i, Index j) const { return data[i * cols + j]; }
+  const T* row(Index i) const { return data + i * cols; }
+  T operator()(Index i, Index j) const { return data[i * cols + j]; }
 };
+
+using MatrixView = View<double>;
+using FloatView = View<float>;
 
 /// A row-major matrix.
 struct Matrix {

@@ -57,4 +57,7 @@ struct BuildInfo {
 
 BuildInfo build_info();
 
+/// The bytes that this process may use.
+double memory_limit();
+
 }  // namespace smm

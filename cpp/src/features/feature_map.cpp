@@ -90,9 +90,10 @@ Side wave_columns(const Matrix& frequencies, const std::vector<double>& phases, 
 
 }  // namespace
 
-FeatureMap::FeatureMap(const Measures& x, Kind kind, const KernelOptions& options,
+FeatureMap::FeatureMap(const Measures& given, Kind kind, const KernelOptions& options,
                        Index n_components, std::uint64_t seed, const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   const std::vector<double> weights = checked_weights({}, x.size());
   require_usable(x, x.n_features());
   require(!options.neighbour_widths, "neighbour_widths is for train only");
@@ -120,8 +121,9 @@ FeatureMap::FeatureMap(const Measures& x, Kind kind, const KernelOptions& option
   state_ = std::move(state);
 }
 
-Matrix FeatureMap::transform(const Measures& x, const Runtime& runtime) const {
+Matrix FeatureMap::transform(const Measures& given, const Runtime& runtime) const {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   if (state_->reference) return state_->reference->matrix(x);
   const Kernel& kernel = state_->kernel;
   require_usable(x, kernel.embedding.d());

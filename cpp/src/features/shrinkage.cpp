@@ -5,7 +5,7 @@
 #include <Eigen/Dense>
 
 #include "base/parallel.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 #include "measures/moments.hpp"
 #include "measures/validation.hpp"
 #include "model/fields.hpp"
@@ -40,8 +40,9 @@ class Update {
   void observe(const Measures& x, Index i, const Moments* typical = nullptr) {
     const double reach = 100 + 4 * static_cast<double>(x.size());
     const Index c = x.begin(i);
+    const double* value = x.data()->mean_of(c, value_.data());
     for (Index a = 0; a < d_; ++a) {
-      value_[a] = x.data()->mean_of(c)[a];
+      value_[a] = value[a];
       for (Index b = 0; b < d_; ++b) noise_(b, a) = covariance_entry(*x.data(), c, a, b);
       const bool wild = typical != nullptr && square(value_[a] - typical->mean[a]) >
                                                   reach * (typical->variance[a] + noise_(a, a));
@@ -163,8 +164,10 @@ void shrinkage_fields(const IO& io, S& prior) {
 
 }  // namespace
 
-Shrinkage Shrinkage::fit(const Measures& x, Index max_iter, double tol, const Runtime& runtime) {
+Shrinkage Shrinkage::fit(const Measures& given, Index max_iter, double tol,
+                         const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   const Moments typical = robust_moments(x, checked_weights({}, x.size()));
   require_single_gaussians(x);
   require(max_iter > 0 && tol >= 0, "max_iter must be positive and tol at least 0");
@@ -204,8 +207,10 @@ Shrinkage Shrinkage::fit(const Measures& x, Index max_iter, double tol, const Ru
   return prior;
 }
 
-Measures Shrinkage::transform(const Measures& x, Covariance kind, const Runtime& runtime) const {
+Measures Shrinkage::transform(const Measures& given, Covariance kind,
+                              const Runtime& runtime) const {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   const Index d = length(mean);
   require(x.n_features() == d && covariance.rows == d && covariance.cols == d, "X has ",
           x.n_features(), " features, but Shrinkage is expecting ", d, " features as input");
@@ -231,7 +236,7 @@ Measures Shrinkage::transform(const Measures& x, Covariance kind, const Runtime&
       if (kind == Covariance::diagonal) Eigen::Map<VectorXd>(to, d) = posterior.diagonal();
     }
   });
-  return Measures(std::move(out));
+  return Measures(std::move(out)).with_covariates(x.covariates());
 }
 
 Archive Shrinkage::to_archive() const {

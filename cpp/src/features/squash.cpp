@@ -3,6 +3,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "gram/nearest.hpp"
+#include "measures/components.hpp"
 #include "measures/validation.hpp"
 
 namespace smm {
@@ -24,9 +25,10 @@ Clusters gather(const Scaling& scaling, const Measures& x, const Matrix& centres
   Matrix shifts(centres.rows, d, 0.0);
   Matrix squares(centres.rows, d, 0.0);
   std::vector<double> counts(centres.rows, 0.0);
+  MeanReader mean_of(*x.data());
   for (Index i = 0; i < x.size(); ++i) {
     const Index c = std::max<Index>(found.indices[i], 0);
-    const double* point = x.data()->mean_of(x.begin(i));
+    const double* point = mean_of(x.begin(i));
     counts[c] += 1;
     for (Index k = 0; k < d; ++k) {
       shifts(c, k) += point[k] - centres(c, k);
@@ -74,9 +76,10 @@ Indices share_out(const std::vector<Indices>& members, Index total) {
 
 }  // namespace
 
-Squashed squash(const Measures& x, const Indices& classes, Index n_measures, std::uint64_t seed,
+Squashed squash(const Measures& given, const Indices& classes, Index n_measures, std::uint64_t seed,
                 const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   require(length(classes) == x.size() && x.size() > 0, "y has ", classes.size(), " values for ",
           x.size(), " points; give one a point");
   require_usable(x, x.n_features());

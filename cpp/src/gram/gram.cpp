@@ -1,6 +1,6 @@
 #include "base/parallel.hpp"
 #include "gram/plan.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 #include "measures/validation.hpp"
 
 namespace smm {
@@ -58,17 +58,19 @@ std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
 
 Matrix gram(const Measures& x, const KernelOptions& options, const Runtime& runtime,
             Method* method) {
-  return gram_of(x, nullptr, options, runtime, method);
+  return gram_of(x.loaded(), nullptr, options, runtime, method);
 }
 
 Matrix gram(const Measures& x, const Measures& y, const KernelOptions& options,
             const Runtime& runtime, Method* method) {
-  return gram_of(x, &y, options, runtime, method);
+  const Measures columns = y.loaded();
+  return gram_of(x.loaded(), &columns, options, runtime, method);
 }
 
-std::vector<double> gram_diagonal(const Measures& x, const KernelOptions& options,
+std::vector<double> gram_diagonal(const Measures& given, const KernelOptions& options,
                                   const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   require_usable(x, x.n_features());
   const Kernel kernel = make_kernel(options, Scaling::identity(x.n_features()));
   if (kernel.outer.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
@@ -79,6 +81,10 @@ std::vector<double> gram_diagonal(const Measures& x, const KernelOptions& option
 
 Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, MmdOptions form,
            const Runtime& runtime) {
+  if (x.source() != nullptr || (y != nullptr && y->source() != nullptr)) {
+    const Measures columns = y != nullptr ? y->loaded() : Measures();
+    return mmd(x.loaded(), y != nullptr ? &columns : nullptr, options, form, runtime);
+  }
   const Scope scope(runtime);
   require(!(form.unbiased && options.normalize), "unbiased cannot be combined with normalize");
   const Kernel kernel = checked_kernel(x, y, options);

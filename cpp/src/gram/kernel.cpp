@@ -2,6 +2,7 @@
 
 #include "base/parallel.hpp"
 #include "gram/low_rank.hpp"
+#include "measures/components.hpp"
 
 namespace smm {
 namespace {
@@ -13,10 +14,11 @@ Matrix pooled_means(const Embedding& embedding, const Side& side) {
       static_cast<double>(d * side.n_components()) / static_cast<double>(side.size() + 1);
   parallel_each(side.size(), work, [&](Index i) {
     const Span& span = side.spans[i];
+    MeanReader mean_of(*side.data);
     double* const out = means.row(i);
     for (Index c = span.begin; c < span.begin + span.size; ++c) {
       const double weight = side.weight(span, c) * span.scale;
-      const double* mean = side.data->mean_of(c);
+      const double* mean = mean_of(c);
       for (Index k = 0; k < d; ++k) out[k] += weight * embedding.scaling.apply(k, mean[k]);
     }
   });
@@ -27,8 +29,8 @@ std::vector<double> squared_norms(const Side& vectors) {
   std::vector<double> squares;
   squares.reserve(vectors.spans.size());
   const Index d = vectors.data->n_features;
-  for (const Span& span : vectors.spans) {
-    const double* vector = vectors.data->mean_of(span.begin);
+  for (Index i = 0; i < vectors.size(); ++i) {
+    const double* vector = vectors.vector(i);
     squares.push_back(simd::table().dot(vector, vector, d));
   }
   return squares;
@@ -67,8 +69,7 @@ void embed_on_support(const Kernel& kernel, Embedded& x, bool with_diagonal) {
   x.vectors = side_of_vectors(support.smoothed(x.column_vectors));
   std::vector<double> selves(x.size());
   for (Index i = 0; i < x.size(); ++i) {
-    selves[i] = simd::table().dot(x.vectors.data->mean_of(i), x.column_vectors.data->mean_of(i),
-                                  support.size());
+    selves[i] = simd::table().dot(x.vectors.vector(i), x.column_vectors.vector(i), support.size());
   }
   set_diagonal(kernel, x, std::move(selves));
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/side.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 
 namespace smm {
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/random.hpp"
+#include "measures/components.hpp"
 
 namespace smm {
 namespace {
@@ -32,7 +33,8 @@ double squared_radius(const Embedding& embedding, const Frame& frame, const doub
 // Copies of a point round alike. Equal radii reveal them, and share a bin.
 Extent extent_of(const Embedding& embedding, const Frame& frame, const Side& rows,
                  const Span& row) {
-  if (row.size == 1) return {squared_radius(embedding, frame, rows.data->mean_of(row.begin))};
+  MeanReader mean_of(*rows.data);
+  if (row.size == 1) return {squared_radius(embedding, frame, mean_of(row.begin))};
   std::array<double, 128> bins{};
   double total = 0;
   double fourth = 0;
@@ -40,7 +42,7 @@ Extent extent_of(const Embedding& embedding, const Frame& frame, const Side& row
   for (Index c = row.begin; c < row.begin + row.size; ++c) {
     const double weight = rows.weight(row, c);
     if (weight == 0) continue;
-    const double radius = squared_radius(embedding, frame, rows.data->mean_of(c));
+    const double radius = squared_radius(embedding, frame, mean_of(c));
     double& bin = bins[mix(0, static_cast<float>(std::min(radius, 1e30))) % bins.size()];
     collisions += weight * (2 * bin + weight);
     bin += weight;
@@ -160,11 +162,12 @@ Frame::Frame(const Embedding& embedding, const Side& columns, Index samples)
   const Index d = embedding.d();
   const Index total = columns.n_components();
   Matrix values(samples, d);
+  MeanReader mean_of(*data);
   auto span = columns.spans.begin();
   for (Index s = 0, passed = 0; s < samples; ++s) {
     const Index position = (2 * s + 1) * total / (2 * samples);
     while (position >= passed + span->size) passed += (span++)->size;
-    std::copy_n(data->mean_of(span->begin + position - passed), d, values.row(s));
+    std::copy_n(mean_of(span->begin + position - passed), d, values.row(s));
   }
   for (Index third = samples / 3; third > 0; third /= 3) {
     double* const a = values.row(0);

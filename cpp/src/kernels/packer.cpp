@@ -97,10 +97,10 @@ void Packer::pack(const Side& side, const Span& span, double term, Stride stride
   const double centring = layout_.single || layout_.formula == simd::kRbfExpanded ? 1 : 0;
   const double multiplier = multiplier_;
   thread_local std::vector<double> buffer;
-  buffer.resize(d);
+  buffer.resize(2 * d);
   double* const x = buffer.data();
   for (Index c = span.begin; c < span.begin + span.size; ++c) {
-    const double* mean = side.data->mean_of(c);
+    const double* mean = side.data->mean_of(c, x + d);
 #pragma omp simd
     for (Index k = 0; k < d; ++k) {
       const double value = ((mean[k] - centre[k]) * unit[k] - centring * origin[k]) * multiplier;

@@ -4,7 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/gaussian.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 #include "simd/simd.hpp"
 
 namespace smm {
@@ -66,6 +66,7 @@ Span make_span(const Embedding& embedding, const Measures& x, Index i, const Wid
   span.norm = embedding.is_bounded() ? total * span.unit : 0;
   if (embedding.is_bounded() && data.covariance == Covariance::none) return span;
 
+  MeanReader mean_of(data);
   double least_log_det = HUGE_VAL;
   for (Index c = span.begin; c < x.end(i); ++c) {
     const Width width = data.shares_covariance() ? shared : width_of(embedding, data, c);
@@ -74,8 +75,7 @@ Span make_span(const Embedding& embedding, const Measures& x, Index i, const Wid
     span.variance = std::max(span.variance, width.largest);
     if (weight == 0) continue;
     least_log_det = std::min(least_log_det, width.log_det);
-    if (!embedding.is_bounded())
-      span.norm += weight * reach(embedding, data.mean_of(c), width.trace);
+    if (!embedding.is_bounded()) span.norm += weight * reach(embedding, mean_of(c), width.trace);
   }
   span.shift = least_log_det / 4;
   span.scale *= std::exp2(-span.shift);
@@ -143,7 +143,7 @@ Measures gather_components(const Components& data, const Indices& components) {
   chosen.covariance = data.covariance;
   if (data.shares_covariance()) chosen.covariances = data.covariances;
   for (const Index c : components) {
-    chosen.means.insert(chosen.means.end(), data.mean_of(c), data.mean_of(c) + data.n_features);
+    append_mean(chosen, data, c);
     if (data.shares_covariance()) continue;
     chosen.covariances.insert(chosen.covariances.end(), data.covariance_of(c),
                               data.covariance_of(c) + data.covariance_size());

@@ -46,6 +46,10 @@ struct Side {
   Index size() const { return length(spans); }
   Side subset(const Indices& indices) const { return {data, take(spans, indices)}; }
   double weight(const Span& span, Index c) const { return data->weight_of(c) * span.unit; }
+  /// Span i of a side that `side_of_vectors` made.
+  const double* vector(Index i) const {
+    return data->means.data() + spans[i].begin * data->n_features;
+  }
   Index n_components() const;
   Covariance kind() const;
 };

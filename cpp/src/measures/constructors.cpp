@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
+#include "measures/covariates.hpp"
 
 namespace smm {
 namespace {
@@ -28,6 +29,7 @@ struct Union {
   Components result;
   bool shared_support = true;
   bool shared_covariance = true;
+  bool floats = true;
   bool weighted = false;
   Index total = 0;
 
@@ -40,6 +42,7 @@ struct Union {
       const Components& c = *parts[p].data();
       result.covariance = std::max(result.covariance, c.covariance);
       if (c.pool == Pool::sum) result.pool = Pool::sum;
+      floats = floats && c.means.empty();
       weighted = weighted || !c.weights.empty() || c.pool != first.pool;
       shared_support = shared_support && !c.atoms.empty() && c.means == first.means;
       shared_covariance = shared_covariance && c.shares_covariance() &&
@@ -67,29 +70,42 @@ Indices offsets_of(const Index* codes, Index n_rows) {
   return offsets;
 }
 
+template <class T>
+Measures join_samples(const std::vector<View<T>>& samples, Array<T> Components::* storage,
+                      const std::vector<double>& weights, Pool pool) {
+  require(!samples.empty(), "there are no bags; give at least one");
+  Components c;
+  const Index d = c.n_features = samples.front().cols;
+  c.offsets = {0};
+  for (Index i = 0; i < length(samples); ++i) {
+    require_of(i, samples[i].cols == d, "it has ", samples[i].cols, " features, but measure 0 has ",
+               d, "; give all the same width");
+    c.offsets.push_back(c.offsets.back() + samples[i].rows);
+  }
+  Array<T>& means = c.*storage;
+  means.resize(checked_size(c.offsets.back(), d, sizeof(T)));
+  const double work = static_cast<double>(means.size()) / static_cast<double>(samples.size());
+  parallel_each(length(samples), work, [&](Index i) {
+    std::copy_n(samples[i].data, samples[i].rows * d, means.data() + c.offsets[i] * d);
+  });
+  c.weights.assign(weights.begin(), weights.end());
+  c.pool = pool;
+  return Measures(std::move(c));
+}
+
 }  // namespace
 
 Measures points(MatrixView rows) { return Measures(from_rows(rows)); }
 
 Measures bags(const std::vector<MatrixView>& samples, const std::vector<double>& weights,
               Pool pool) {
-  require(!samples.empty(), "there are no bags; give at least one");
-  Components c;
-  c.n_features = samples.front().cols;
-  c.offsets = {0};
-  for (Index i = 0; i < length(samples); ++i) {
-    require_of(i, samples[i].cols == c.n_features, "it has ", samples[i].cols,
-               " features, but measure 0 has ", c.n_features, "; give all the same width");
-    c.offsets.push_back(c.offsets.back() + samples[i].rows);
-  }
-  c.means.resize(checked_size(c.offsets.back(), c.n_features));
-  for (Index i = 0; i < length(samples); ++i) {
-    std::copy_n(samples[i].data, samples[i].rows * c.n_features,
-                c.means.begin() + c.offsets[i] * c.n_features);
-  }
-  c.weights.assign(weights.begin(), weights.end());
-  c.pool = pool;
-  return Measures(std::move(c));
+  return join_samples(samples, &Components::means, weights, pool);
+}
+
+Measures float_bags(const std::vector<FloatView>& samples, const std::vector<double>& weights,
+                    Pool pool, const Runtime& runtime) {
+  const Scope scope(runtime);
+  return join_samples(samples, &Components::float_means, weights, pool);
 }
 
 Measures gaussians(MatrixView means, Covariance kind, const std::vector<double>& covariances) {
@@ -122,12 +138,14 @@ Measures histograms(MatrixView counts, MatrixView support) {
 Measures from_table(const Table& table, Pool pool, const Runtime& runtime) {
   const Scope scope(runtime);
   const Index n = table.n_rows;
-  const Index d = length(table.features);
+  const bool floats = table.features.empty();
+  const Index d = floats ? length(table.float_features) : length(table.features);
   require(table.deviations.empty() || length(table.deviations) == d, "give one std a feature");
   Components c;
   c.n_features = d;
   c.pool = pool;
-  c.means.resize(checked_size(n, d));
+  floats ? c.float_means.resize(checked_size(n, d, sizeof(float)))
+         : c.means.resize(checked_size(n, d));
   if (table.weights != nullptr) c.weights.resize(n);
   if (!table.deviations.empty()) {
     c.covariance = Covariance::diagonal;
@@ -135,7 +153,9 @@ Measures from_table(const Table& table, Pool pool, const Runtime& runtime) {
     c.covariances.resize(n * d);
   }
   const auto place = [&](Index row, Index to) {
-    for (Index k = 0; k < d; ++k) c.means[to * d + k] = table.features[k][row];
+    for (Index k = 0; floats && k < d; ++k)
+      c.float_means[to * d + k] = table.float_features[k][row];
+    for (Index k = 0; !floats && k < d; ++k) c.means[to * d + k] = table.features[k][row];
     for (Index k = 0; k < length(table.deviations); ++k) {
       c.covariances[to * d + k] = table.deviations[k] != nullptr ? table.deviations[k][row] : 0;
     }
@@ -153,11 +173,15 @@ Measures from_table(const Table& table, Pool pool, const Runtime& runtime) {
   return Measures(std::move(c));
 }
 
-Measures concatenate(const std::vector<Measures>& parts) {
-  require(!parts.empty() && parts.front().data() != nullptr, "give at least one set of measures");
+Measures concatenate(const std::vector<Measures>& given) {
+  require(!given.empty() && given.front().data() != nullptr, "give at least one set of measures");
+  std::vector<Measures> parts(given.size());
+  std::transform(given.begin(), given.end(), parts.begin(), std::mem_fn(&Measures::loaded));
   Union all(parts);
   Components& to = all.result;
-  if (!all.shared_support) to.means.reserve(checked_size(all.total, to.n_features));
+  const Index d = to.n_features;
+  if (all.floats) to.float_means.reserve(checked_size(all.total, d, sizeof(float)));
+  if (!all.floats && !all.shared_support) to.means.reserve(checked_size(all.total, d));
   if (!all.shared_covariance) to.covariances.reserve(checked_size(all.total, to.covariance_size()));
   to.offsets = {0};
   for (const Measures& part : parts) {
@@ -167,8 +191,11 @@ Measures concatenate(const std::vector<Measures>& parts) {
       for (Index c = part.begin(i); c < part.end(i); ++c) {
         if (all.shared_support) {
           to.atoms.push_back(from.atoms[c]);
+        } else if (all.floats) {
+          const float* mean = &from.float_means[c * d];
+          to.float_means.insert(to.float_means.end(), mean, mean + d);
         } else {
-          to.means.insert(to.means.end(), from.mean_of(c), from.mean_of(c) + to.n_features);
+          append_mean(to, from, c);
         }
         if (all.weighted) to.weights.push_back(from.weight_of(c) / total);
         if (!all.shared_covariance) append_covariance(to, from, c);
@@ -176,7 +203,7 @@ Measures concatenate(const std::vector<Measures>& parts) {
       to.offsets.push_back(to.offsets.back() + part.end(i) - part.begin(i));
     }
   }
-  return Measures(std::move(to));
+  return Measures(std::move(to)).with_covariates(joined_covariates(parts));
 }
 
 }  // namespace smm

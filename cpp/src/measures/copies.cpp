@@ -4,17 +4,25 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 
 namespace smm {
 
 std::vector<std::uint64_t> content_hashes(const Measures& x) {
   const Components& data = *x.data();
   std::vector<std::uint64_t> hashes(x.size(), 0);
-  parallel_each(x.size(), 1e3, [&](Index i) {
+  if (x.source() != nullptr) {
+    for (Index i = 0; i < x.size(); ++i) hashes[i] = content_hashes(x.subset({i}).loaded())[0];
+    return hashes;
+  }
+  const double work =
+      x.size() > 0 ? 10.0 * static_cast<double>((x.end(0) - x.begin(0)) * data.n_features) : 0;
+  parallel_each(x.size(), work, [&](Index i) {
+    MeanReader mean_of(data);
     for (Index c = x.begin(i); c < x.end(i); ++c) {
+      const double* mean = mean_of(c);
       std::uint64_t hash = mix(0, data.weight_of(c));
-      for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, data.mean_of(c)[k]);
+      for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, mean[k]);
       for (Index a = 0; data.covariance != Covariance::none && a < data.n_features; ++a) {
         for (Index b = data.covariance == Covariance::full ? 0 : a; b <= a; ++b) {
           const double entry = covariance_entry(data, c, a, b);
@@ -36,6 +44,11 @@ Indices number_by_appearance(const Measures& x) {
   return numbers;
 }
 
+Indices copies(const Measures& x, const Runtime& runtime) {
+  const Scope scope(runtime);
+  return number_by_appearance(x);
+}
+
 // The order is that of a fixed mixture of the scaled moments.
 Indices number_by_content(const Measures& x, const Scaling& scaling) {
   const Components& data = *x.data();
@@ -43,12 +56,14 @@ Indices number_by_content(const Measures& x, const Scaling& scaling) {
   std::vector<double> mixture(data.n_features);
   for (Index k = 0; k < data.n_features; ++k) mixture[k] = 1 / (kPi + static_cast<double>(k));
   std::vector<std::pair<double, Index>> keys;
+  MeanReader mean_of(data);
   for (Index i = 0; i < x.size(); ++i) {
     if (appearance[i] < length(keys)) continue;
     double key = 0;
     for (Index c = x.begin(i); c < x.end(i); ++c) {
+      const double* mean = mean_of(c);
       for (Index k = 0; k < data.n_features; ++k) {
-        const double z = scaling.apply(k, data.mean_of(c)[k]);
+        const double z = scaling.apply(k, mean[k]);
         const double variance = covariance_entry(data, c, k, k) * square(scaling.inverse_scale[k]);
         key += data.weight_of(c) * mixture[k] * (z + mixture[k] * (z * z + variance));
       }

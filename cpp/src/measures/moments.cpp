@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "base/parallel.hpp"
-#include "measures/covariance.hpp"
+#include "measures/components.hpp"
 
 namespace smm {
 namespace {
@@ -116,8 +116,9 @@ std::vector<Spread> spreads_of(const Average& average, const Components& data, I
   std::vector<LowTail> low(count, LowTail(left_out));
   std::vector<LowTail> high = low;
   std::vector<LowTail> error = low;
+  MeanReader mean_of(data);
   average.for_each([&](Index c, double weight) {
-    const double* mean = data.mean_of(c) + first;
+    const double* mean = mean_of(c, first, count);
     for (Index k = 0; k < count; ++k) {
       low[k].offer(mean[k], weight);
       high[k].offer(-mean[k], weight);
@@ -160,8 +161,9 @@ void measure_features(const Average& average, const Components& data, Index firs
 
   // The origin is within a few deviations of the mean, so one pass of sums does not cancel.
   Values mass = {}, shift = {}, squares = {};
+  MeanReader mean_of(data);
   average.for_each([&](Index c, double weight) {
-    const double* mean = data.mean_of(c) + first;
+    const double* mean = mean_of(c, first, count);
     for (Index k = 0; k < count; ++k) {
       const bool known = mean[k] == mean[k];
       const double value = known ? std::clamp(mean[k] - origin[k], floor[k], ceiling[k]) : 0;

@@ -18,6 +18,18 @@ Index first_unusable(const double* values, Index n) {
   return std::find_if_not(values, values + n, is_usable) - values;
 }
 
+// Any finite float is usable. 0 x is 0 for those, and NaN for the others.
+Index first_unusable(const float* values, Index n) {
+  std::atomic<bool> clean{true};
+  parallel_ranges(n, 1, [&](Index begin, Index end) {
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (Index at = begin; at < end; ++at) total += values[at] * 0;
+    if (total != 0) clean = false;
+  });
+  return clean ? n : std::find_if_not(values, values + n, is_usable) - values;
+}
+
 std::string describe(double value) {
   if (std::isnan(value)) return "NaN";
   return std::isinf(value) ? "infinity" : text(value, ", past the limit of ", kLargestValue);
@@ -29,9 +41,12 @@ Index owner(const Components& c, Index component) {
 
 void check_shapes(Components& c) {
   const Index d = c.n_features;
+  const Index stored = length(c.means) + length(c.float_means);
   require(d >= 1, "found 0 feature(s) while a minimum of 1 is required.");
-  require(d < Index{1} << 31 && length(c.means) % d == 0, "means must have ", d, " values a row");
-  const Index total = c.atoms.empty() ? length(c.means) / d : length(c.atoms);
+  require(d < Index{1} << 31 && stored % d == 0, "means must have ", d, " values a row");
+  require(c.float_means.empty() || (c.means.empty() && c.atoms.empty()),
+          "float_means stands in place of means, and not in histograms");
+  const Index total = c.atoms.empty() ? stored / d : length(c.atoms);
   if (c.offsets.empty()) c.offsets = range(0, total + 1);
   for (Index i = 0; i + 1 < length(c.offsets); ++i) {
     require_of(i, c.offsets[i] < c.offsets[i + 1],
@@ -61,7 +76,8 @@ void clear_error(Components& c, Index row, Index feature) {
   for (Index k = 0; k < d; ++k) entries[feature * d + k] = entries[k * d + feature] = 0;
 }
 
-bool check_means(Components& c) {
+template <class T>
+bool check_means(Components& c, const Array<T>& means) {
   const Index d = c.n_features;
   if (!c.atoms.empty()) {
     require_finite({c.means.data(), length(c.means) / d, d}, "support");
@@ -69,14 +85,14 @@ bool check_means(Components& c) {
   }
   const bool may_miss = c.covariance != Covariance::none && c.offsets.back() < length(c.offsets);
   bool missing = false;
-  for (Index at = first_unusable(c.means.data(), length(c.means)); at < length(c.means); ++at) {
-    if (is_usable(c.means[at])) continue;
-    if (!may_miss || !std::isnan(c.means[at])) {
-      throw MeasureError(owner(c, at / d),
-                         text("feature ", at % d, " is ", describe(c.means[at]),
-                              std::isnan(c.means[at])
-                                  ? "; drop or fill it (Shrinkage fills a NaN mean in gaussians)"
-                                  : "; drop or rescale it, as the kernel would overflow"));
+  for (Index at = first_unusable(means.data(), length(means)); at < length(means); ++at) {
+    if (is_usable(means[at])) continue;
+    if (!may_miss || !std::isnan(means[at])) {
+      throw MeasureError(
+          owner(c, at / d),
+          text("feature ", at % d, " is ", describe(means[at]),
+               std::isnan(means[at]) ? "; drop or fill it (Shrinkage fills a NaN mean in gaussians)"
+                                     : "; drop or rescale it, as the kernel would overflow"));
     }
     missing = true;
     clear_error(c, at / d, at % d);
@@ -148,7 +164,9 @@ void check_covariances(Components& c) {
 
 bool validate(Components& components) {
   check_shapes(components);
-  const bool missing = check_means(components);
+  const bool missing = components.float_means.empty()
+                           ? check_means(components, components.means)
+                           : check_means(components, components.float_means);
   check_weights(components);
   check_covariances(components);
   return missing;
@@ -156,6 +174,7 @@ bool validate(Components& components) {
 
 void require_usable(const Measures& x, Index n_features, const char* argument) {
   require(x.data() != nullptr, argument, " holds no measures");
+  require(x.source() == nullptr, argument, " is not in memory; pass its loaded()");
   require(x.n_features() == n_features, argument, " has ", x.n_features(), " features, but ",
           n_features, " are expected; use the same features throughout");
   const Index missing = x.first_missing();

@@ -118,10 +118,11 @@ Archive Archive::from_bytes(std::string_view bytes) {
   while (!in.empty()) {
     Entry& entry = archive.entries[get_array<std::string>(in)];
     const auto type = get<std::uint8_t>(in);
-    require(type <= 2, "the model file is damaged: an entry has an unknown type", kRemedy);
+    require(type <= 3, "the model file is damaged: an entry has an unknown type", kRemedy);
     if (type == 0) entry = get_array<Array<double>>(in);
     if (type == 1) entry = get_array<Indices>(in);
     if (type == 2) entry = get_array<std::string>(in);
+    if (type == 3) entry = get_array<Array<float>>(in);
   }
   return archive;
 }

@@ -122,10 +122,11 @@ class Search {
 
 }  // namespace
 
-void cross_validate(const Measures& x, const Targets& targets,
+void cross_validate(const Measures& given, const Targets& targets,
                     const std::vector<TrainOptions>& candidates, const std::vector<Fold>& folds,
                     const std::function<void(const Trial&)>& report, const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   require_usable(x, x.n_features());
   require(!folds.empty(), "cv gives no folds");
   // What no candidate can be trained on is refused before any kernel work.

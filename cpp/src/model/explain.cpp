@@ -94,10 +94,12 @@ class Explainer {
 double total_deviation(const Scaling& scaling, const Measures& x, Index i, const double* mean) {
   const Components& data = *x.data();
   double total = 0;
+  MeanReader mean_of(data);
   for (Index c = x.begin(i); c < x.end(i); ++c) {
+    const double* point = mean_of(c);
     for (Index k = 0; k < data.n_features; ++k) {
       total += data.weight_of(c) * square(scaling.inverse_scale[k]) *
-               (square(data.mean_of(c)[k] - mean[k]) + covariance_entry(data, c, k, k));
+               (square(point[k] - mean[k]) + covariance_entry(data, c, k, k));
     }
   }
   return std::sqrt(total / x.total_weight(i));

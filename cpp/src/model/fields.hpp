@@ -18,6 +18,7 @@ void component_fields(const IO& io, C& c) {
   io("n_features", c.n_features);
   io("offsets", c.offsets);
   io("means", c.means);
+  io("float_means", c.float_means);
   io("atoms", c.atoms);
   io("weights", c.weights);
   io("covariance", c.covariance, Covariance::full);
@@ -46,6 +47,9 @@ class Writer {
   template <class A>
   void operator()(const std::string& name, const std::vector<double, A>& values) const {
     put(name, Array<double>(values.begin(), values.end()));
+  }
+  void operator()(const std::string& name, const Array<float>& values) const {
+    if (!values.empty()) put(name, values);
   }
   void operator()(const std::string& name, const Indices& values) const { put(name, values); }
   void operator()(const std::string& name, const std::string& value) const { put(name, value); }
@@ -116,6 +120,9 @@ class Reader {
     check(std::all_of(stored.begin(), stored.end(), [](double v) { return std::isfinite(v); }),
           name);
     values.assign(stored.begin(), stored.end());
+  }
+  void operator()(const std::string& name, Array<float>& values) const {
+    if (has(name)) values = get<Array<float>>(name);
   }
   void operator()(const std::string& name, Indices& values) const { values = get<Indices>(name); }
   void operator()(const std::string& name, std::vector<std::string>& values) const {

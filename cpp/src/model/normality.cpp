@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "measures/components.hpp"
 #include "measures/copies.hpp"
-#include "measures/covariance.hpp"
 
 namespace smm {
 namespace {
@@ -27,7 +27,7 @@ void append_subsample(Components& to, const Measures& x, Index i, double size, R
   const auto keep = [&](Index c, double weight) {
     to.weights.push_back(weight);
     if (!from.atoms.empty()) return to.atoms.push_back(from.atoms[c]);
-    to.means.insert(to.means.end(), from.mean_of(c), from.mean_of(c) + from.n_features);
+    append_mean(to, from, c);
     if (from.shares_covariance()) return;
     to.covariances.insert(to.covariances.end(), from.covariance_of(c),
                           from.covariance_of(c) + from.covariance_size());

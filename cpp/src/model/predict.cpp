@@ -34,9 +34,9 @@ void require_outputs(const Solution& solution, MatrixView decisions) {
 // With many classes, the decisions of all measures would dwarf what is made of them.
 template <class Body>
 void for_each_block(const Model::State& state, const Measures& x, const Body& body) {
-  state.support().require_comparable(x);
+  state.support().require_comparable(x.source() ? x.subset({}).loaded() : x);
   for_each_batch(x, 1 + (1 << 22) / length(state.solution.intercept), [&](const Indices& batch) {
-    const Measures part = x.subset(batch);
+    const Measures part = x.subset(batch).loaded();
     body(state.decisions_from(state.sums(state.smoothed(part)), &part));
   });
 }
@@ -132,7 +132,7 @@ Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {
 
 Matrix Model::decision_function(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  return state_->decisions_from(state_->sums(state_->smoothed(x)), &x);
+  return state_->decisions_from(state_->sums(state_->smoothed(x.loaded())), &x);
 }
 
 Matrix Model::decision_function(MatrixView kernel_rows, const Runtime& runtime) const {
@@ -142,7 +142,7 @@ Matrix Model::decision_function(MatrixView kernel_rows, const Runtime& runtime) 
 
 std::vector<double> Model::score_samples(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  return state_->scores_from(state_->sums(state_->smoothed(x)), &x);
+  return state_->scores_from(state_->sums(state_->smoothed(x.loaded())), &x);
 }
 
 std::vector<double> Model::score_samples(MatrixView kernel_rows, const Runtime& runtime) const {

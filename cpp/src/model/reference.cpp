@@ -81,8 +81,7 @@ void Reference::write(const Writer& out) const {
   const Embedded& columns = evaluator().columns();
   Matrix features(columns.size(), kernel_.expansion->rank());
   for (Index i = 0; i < features.rows; ++i) {
-    std::copy_n(columns.vectors.data->mean_of(columns.vectors.spans[i].begin), features.cols,
-                features.row(i));
+    std::copy_n(columns.vectors.vector(i), features.cols, features.row(i));
   }
   out("features", features);
   out("uncovered", Indices(columns.uncovered.begin(), columns.uncovered.end()));

@@ -23,9 +23,10 @@ void require_symmetric(MatrixView gram) {
 
 }  // namespace
 
-Model train(const Measures& x, const Targets& targets, const TrainOptions& options,
+Model train(const Measures& given, const Targets& targets, const TrainOptions& options,
             const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = given.loaded();
   Problem problem = make_problem(targets, x.size(), options.machine, range(0, x.size()));
   require_usable(x, x.n_features());
   // Rows without weight are left out of everything, the Gram included.

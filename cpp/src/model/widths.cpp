@@ -3,8 +3,8 @@
 #include <map>
 
 #include "gram/nearest.hpp"
+#include "measures/components.hpp"
 #include "measures/copies.hpp"
-#include "measures/covariance.hpp"
 #include "measures/validation.hpp"
 #include "model/reference.hpp"
 

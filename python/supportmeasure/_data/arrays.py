@@ -1,13 +1,16 @@
-"""Array-likes as arrays of doubles. Values are checked by the core."""
+"""Array-likes as arrays of real numbers. Values are checked by the core."""
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .. import _core
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -23,14 +26,30 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns")
 
 
+def is_missing(value: Any) -> bool:
+    """None, or anything that is not plainly equal to itself: NaN, NaT and pandas' NA."""
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
 def as_floats(value: Any, name: str) -> Floats:
-    """Convert without losing anything in silence."""
-    if type(value) is np.ndarray and value.dtype == np.float64:
+    """Convert to doubles without losing anything in silence."""
+    return as_reals(value, name).astype(np.float64, copy=False)
+
+
+def as_reals(value: Any, name: str) -> NDArray[Any]:
+    """The same, but float32 stays float32. Sparse input is made dense, if that fits."""
+    if type(value) is np.ndarray and value.dtype in (np.float64, np.float32):
         return value
     if is_sparse(value):
-        raise TypeError(
-            f"{name} is sparse, which is not supported; pass {name}.toarray(), or use histograms"
-        )
+        # The dense array and the measures' copy of it exist together.
+        needed = 2.0 * (4 if value.dtype == np.float32 else 8) * math.prod(value.shape)
+        if needed > _core.memory_limit():
+            raise MemoryError(
+                f"{name} is sparse with shape {value.shape}, and needs {needed / 2**30:,.1f} GiB "
+                "once it is dense; select features, or reduce them with TruncatedSVD"
+            )
+        value = value.toarray()
     rows = value if isinstance(value, list | tuple) else ()
     if np.ma.is_masked(value) or any(np.ma.is_masked(r) for r in rows if isinstance(r, np.ndarray)):
         raise ValueError(
@@ -40,7 +59,7 @@ def as_floats(value: Any, name: str) -> Floats:
     try:
         array = np.asarray(value)
         if array.dtype.kind not in "cmM":
-            return array.astype(np.float64, copy=False)
+            return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{name} must be a rectangular array of numbers: {error}") from None
@@ -48,8 +67,8 @@ def as_floats(value: Any, name: str) -> Floats:
     raise ValueError(f"{what} not supported in {name}; pass real numbers")
 
 
-def as_matrix(value: Any, name: str) -> Floats:
-    array = as_floats(value, name)
+def as_matrix(value: Any, name: str) -> NDArray[Any]:
+    array = as_reals(value, name)
     if array.ndim != 2:
         raise ValueError(
             f"{name} must be a 2-d array, one row a point, not of shape {array.shape}. Reshape "

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._calls.options import choice, quietly
+from .._calls.workers import scatter_task
 from .arrays import Floats, Names, as_floats, as_matrix, column_names, is_sparse, places_of
 from .errors import MeasureError
 from .measures import Measures, bag_measures, per_measure, point_measures
@@ -25,7 +27,14 @@ def points(X: ArrayLike) -> Measures:
     return point_measures(X)
 
 
-def bags(arrays: Any, *, weights: Any = None, pool: str = "mean") -> Measures:
+def bags(
+    arrays: Any,
+    *,
+    weights: Any = None,
+    pool: str = "mean",
+    covariates: Any = None,
+    groups: Any = None,
+) -> Measures:
     """Make one measure a sample of points.
 
     Parameters
@@ -36,8 +45,15 @@ def bags(arrays: Any, *, weights: Any = None, pool: str = "mean") -> Measures:
     pool : {"mean", "sum"}, default="mean"
         ``"mean"`` rescales each bag's weights to sum to 1. ``"sum"`` leaves them (1 a point by
         default), for targets that grow with the bag.
+    covariates : frame, dict of columns or array-like of shape (n, c), optional
+        One row a bag, of numbers and of text or categories. Gaps are fine.
+    groups : array-like of shape (n,), optional
+        Bags that belong together, such as one patient's. Every fold keeps them together.
     """
-    return bag_measures(arrays, weights, pool)
+    measures = bag_measures(arrays, weights, pool)
+    if covariates is None and groups is None:
+        return measures
+    return measures.annotated(groups=groups, covariates=covariates)
 
 
 def gaussians(means: ArrayLike, *, std: Any = None, var: Any = None, cov: Any = None) -> Measures:
@@ -142,7 +158,7 @@ def histograms(counts: Any, support: ArrayLike) -> Measures:
 
 
 def from_columns(
-    columns: Sequence[Floats],
+    columns: Sequence[NDArray[Any]],
     *,
     codes: NDArray[Any] | None = None,
     std: Sequence[Floats | None] | None = None,
@@ -155,6 +171,29 @@ def from_columns(
     pooling = choice("pool", pool, _core.Pool.__members__)
     core = _core.from_columns(columns, codes, std or [], weight, pooling, quietly(None))
     return Measures(core, feature_names, ids)
+
+
+def deferred_bags(
+    load: Callable[[int], Any],
+    sizes: ArrayLike,
+    feature_names: Sequence[str],
+    *,
+    pool: str = "mean",
+) -> Measures:
+    """Bags that are read when they are needed, by Dask's workers if a client is running.
+
+    ``load(i)`` is picklable, and returns bag i as a 2-d array or as one measure.
+    """
+    fetch = partial(_fetch, load, pool)
+    pooling = choice("pool", pool, _core.Pool.__members__)
+    scatter = partial(scatter_task, fetch)
+    core = _core.deferred(fetch, scatter, np.asarray(sizes), len(feature_names), pooling)
+    return Measures(core, feature_names)
+
+
+def _fetch(load: Callable[[int], Any], pool: str, i: int) -> _core.Measures:
+    bag = load(i)
+    return (bag if isinstance(bag, Measures) else bag_measures([bag], pool=pool))._core
 
 
 def _one_spread(std: Any, var: Any, cov: Any) -> tuple[str, Any]:

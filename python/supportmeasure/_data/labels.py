@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
-from .arrays import Floats, Integers, as_floats, as_vector
+from .arrays import Floats, Integers, as_floats, as_vector, is_missing
 from .errors import MeasureError
 
 
@@ -38,7 +38,7 @@ def as_weights(sample_weight: Any, n: int) -> Floats | None:
 def encode(values: Any, name: str) -> tuple[NDArray[Any], Integers]:
     """The sorted distinct values, and each one's place among them."""
     array = as_column(values, name)
-    gaps = np.array(list(map(_is_missing, array))) if array.dtype == object else array != array
+    gaps = np.array(list(map(is_missing, array))) if array.dtype == object else array != array
     if gaps.any():
         raise MeasureError(int(gaps.argmax()), f"{name} is NaN or missing; fill it or leave it out")
     try:
@@ -46,12 +46,6 @@ def encode(values: Any, name: str) -> tuple[NDArray[Any], Integers]:
     except TypeError as error:
         raise ValueError(f"{name} mixes types that cannot be sorted: {error}") from None
     return distinct, places
-
-
-def _is_missing(value: Any) -> bool:
-    """None, or anything that is not plainly equal to itself: NaN, NaT and pandas' NA."""
-    same = value == value
-    return value is None or not (same is True or same is np.True_)
 
 
 def encode_labels(y: Any) -> tuple[NDArray[Any], Integers]:

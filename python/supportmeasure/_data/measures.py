@@ -9,19 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._calls.options import choice
+from .._calls.options import choice, quietly
 from .arrays import (
     Floats,
     Integers,
     Names,
-    as_floats,
     as_matrix,
+    as_reals,
     as_vector,
     column_names,
     is_frame,
+    is_sparse,
     places_of,
     select_columns,
 )
+from .covariates import Coded, Covariates, coded
 from .errors import MeasureError
 
 
@@ -40,22 +42,41 @@ class Measures:
     Indexing by integer, integer array, slice or mask gives a `Measures` that shares its storage.
     """
 
-    __slots__ = ("_core", "_ids", "_names")
+    __slots__ = ("_core", "_groups", "_ids", "_names")
 
     def __init__(
         self,
         core: _core.Measures,
         feature_names: Iterable[str] | None = None,
         ids: NDArray[Any] | None = None,
+        groups: NDArray[Any] | None = None,
     ) -> None:
         if not isinstance(core, _core.Measures):
             raise TypeError("make measures with points, bags, gaussians, mixtures or histograms")
         self._core = core
         self._names = None if feature_names is None else tuple(feature_names)
         self._ids = ids
+        self._groups = groups
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Measures, (self._core, self._names, self._ids)
+        parts = self._core.components(), self._core.covariates()
+        return _restore, (*parts, self._names, self._ids, self._groups)
+
+    def _with_core(self, core: _core.Measures, names: Iterable[str] | None) -> Measures:
+        """Other measures that stand for the same bags."""
+        return Measures(core, names, self._ids, self._groups)
+
+    def annotated(self, *, ids: Any = ..., groups: Any = ..., covariates: Any = ...) -> Measures:
+        """Return a copy with other ids, groups or covariates, as in `bags`. None removes them."""
+        core = self._core
+        if covariates is not ...:
+            core = core.with_covariates(*coded({} if covariates is None else covariates))
+        return Measures(
+            core,
+            self._names,
+            self._ids if ids is ... else _one_each(ids, "ids", len(self)),
+            self._groups if groups is ... else _one_each(groups, "groups", len(self)),
+        )
 
     def __len__(self) -> int:
         return len(self._core)
@@ -79,6 +100,16 @@ class Measures:
     def ids(self) -> NDArray[Any] | None:
         """Each bag's id, from `from_frame`."""
         return None if self._ids is None else self._ids.copy()
+
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        """Each measure's group, such as its patient. Every fold keeps a group together."""
+        return None if self._groups is None else self._groups.copy()
+
+    @property
+    def covariates(self) -> Covariates | None:
+        """What else is known of each measure, such as a patient's age."""
+        return Covariates(*self._core.covariates()) if self._core.n_covariates else None
 
     @property
     def sizes(self) -> Integers:
@@ -121,8 +152,8 @@ class Measures:
             chosen = np.atleast_1d(np.arange(len(self))[key])
         if chosen.ndim != 1:
             raise IndexError(f"Measures has one axis, but the index gives shape {chosen.shape}")
-        ids = None if self._ids is None else self._ids[chosen]
-        return Measures(self._core.subset(chosen), self._names, ids)
+        ids, groups = (None if v is None else v[chosen] for v in (self._ids, self._groups))
+        return Measures(self._core.subset(chosen), self._names, ids, groups)
 
     def __iter__(self) -> Iterator[Measures]:
         return (self[i] for i in range(len(self)))
@@ -143,6 +174,19 @@ class Measures:
             kind = kind if high == 1 else f"mixtures of {span} {kind}"
         pool = ", pool='sum'" if self.pool == "sum" else ""
         return f"Measures({len(self)} {kind}, {self.n_features} features{pool})"
+
+
+def _restore(components: Any, covariates: Coded, *annotations: Any) -> Measures:
+    return Measures(_core.Measures(*components).with_covariates(*covariates), *annotations)
+
+
+def _one_each(values: Any, name: str, n: int) -> NDArray[Any] | None:
+    if values is None:
+        return None
+    array = np.array(values)
+    if array.shape != (n,):
+        raise ValueError(f"{name} has shape {array.shape}; give one value for each of {n} measures")
+    return array
 
 
 def point_measures(X: Any, name: str = "X") -> Measures:
@@ -167,12 +211,12 @@ def bag_measures(
     if weights is not None:
         flat = np.concatenate(per_measure(weights, "weights", [len(bag) for bag in samples]))
     pooling = choice("pool", pool, _core.Pool.__members__)
-    return Measures(_core.bags(samples, flat, pooling), names)
+    return Measures(_core.bags(samples, flat, pooling, quietly(None)), names)
 
 
-def _sample(i: int, bag: Any, names: Sequence[str] | None) -> Floats:
+def _sample(i: int, bag: Any, names: Sequence[str] | None) -> NDArray[Any]:
     try:
-        array = as_floats(select_columns(bag, names), "the bag")
+        array = as_reals(select_columns(bag, names), "the bag")
     except ValueError as error:
         raise MeasureError(i, str(error)) from None
     if array.size == 0 and array.ndim < 2:
@@ -208,7 +252,7 @@ def as_measures(
         if names is None or X.feature_names in (None, tuple(names)):
             return X
         chosen = X._core.select_features(places_of(names, X.feature_names))
-        return Measures(chosen, names, X._ids)
+        return X._with_core(chosen, names)
     if is_frame(X):
         return point_measures(select_columns(X, names), name)
     nested = isinstance(X, list | tuple) or (
@@ -218,9 +262,13 @@ def as_measures(
         X = list(X)
         if all(isinstance(part, Measures) for part in X):
             return as_measures(concatenate(X), names)
-        if np.ndim(X[0]) > 1 or len({len(row) for row in X if hasattr(row, "__len__")}) > 1:
+        if (
+            is_sparse(X[0])
+            or np.ndim(X[0]) > 1
+            or len({len(row) for row in X if hasattr(row, "__len__")}) > 1
+        ):
             return bag_measures(X, pool=pool, names=names)
-    array = as_floats(X, name)
+    array = as_reals(X, name)
     if array.ndim != 3:
         return point_measures(array, name)
     n, size, d = array.shape
@@ -239,12 +287,14 @@ def concatenate(parts: Iterable[Any]) -> Measures:
     Returns
     -------
     Measures
-        With ids if every part has them.
+        With ids and groups if every part has them.
     """
     joined: list[Measures] = []
     for part in parts:
         joined.append(as_measures(part, joined[0].feature_names if joined else None))
     core = _core.concatenate([part._core for part in joined])
-    ids = [part._ids for part in joined if part._ids is not None]
-    all_ids = np.concatenate(ids) if len(ids) == len(joined) else None
-    return Measures(core, joined[0].feature_names, all_ids)
+    ids, groups = (
+        None if any(values is None for values in column) else np.concatenate(column)
+        for column in zip(*((part._ids, part._groups) for part in joined), strict=True)
+    )
+    return Measures(core, joined[0].feature_names, ids, groups)
