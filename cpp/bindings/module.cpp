@@ -76,4 +76,5 @@ PYBIND11_MODULE(_core, module) {
   bind_options(module);
   bind_kernels(module);
   bind_models(module);
+  bind_two_sample(module);
 }

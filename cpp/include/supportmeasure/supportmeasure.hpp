@@ -10,3 +10,4 @@
 #include <supportmeasure/runtime.hpp>
 #include <supportmeasure/training.hpp>
 #include <supportmeasure/transfer.hpp>
+#include <supportmeasure/two_sample.hpp>
