@@ -28,9 +28,9 @@ def two_sample_test(
 ) -> TwoSampleResult:
     """Test whether two samples of independent points come from one distribution.
 
-    It looks for shifts, changes of spread or shape, and small new populations. Features may have any
-    units and heavy tails. The false-rejection rate is right at every size, and time is linear in
-    the points.
+    It looks for shifts, changes of spread or shape, and small new populations. Features may have
+    any units and heavy tails. The false-rejection rate is right at every size, and time is linear
+    in the points.
 
     Parameters
     ----------
