@@ -4,6 +4,18 @@ file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(supportmeasure VERSION ${version} LANGUAGES CXX)
 
+# The source needs POSIX, GCC's vector extensions and std::filesystem.
+set(oldest_GNU 9)
+set(oldest_Clang 10)
+set(oldest_AppleClang 12)
+set(oldest ${oldest_${CMAKE_CXX_COMPILER_ID}})
+if(NOT UNIX OR NOT oldest OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS oldest)
+  message(FATAL_ERROR
+    "supportmeasure cannot be built with ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} "
+    "on ${CMAKE_SYSTEM_NAME}. Set CXX to GCC ${oldest_GNU}, Clang ${oldest_Clang}, Apple Clang "
+    "${oldest_AppleClang} or newer, on Linux or macOS. On Windows, use WSL.")
+endif()
+
 option(SMM_PYTHON "Build the Python extension" OFF)
 option(SMM_TESTS "Build the C++ tests and the fuzz target" OFF)
 option(SMM_OPENMP "Use OpenMP where the compiler has it" ON)
@@ -72,6 +84,8 @@ if(SMM_OPENMP AND OpenMP_CXX_FOUND)
   if(SMM_HAVE_OMP_PAUSE)
     target_compile_definitions(supportmeasure PRIVATE SMM_HAVE_OMP_PAUSE)
   endif()
+elseif(SMM_OPENMP)
+  message(WARNING "No OpenMP was found, so supportmeasure will use one thread. Clang needs libomp.")
 endif()
 
 if(SMM_PYTHON)
@@ -88,7 +102,7 @@ else()
   set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/supportmeasure)
   configure_package_config_file(cpp/cmake/supportmeasureConfig.cmake.in supportmeasureConfig.cmake
                                 INSTALL_DESTINATION ${config_dir})
-  write_basic_package_version_file(supportmeasureConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(supportmeasureConfigVersion.cmake COMPATIBILITY SameMajorVersion)
   install(TARGETS supportmeasure EXPORT supportmeasureTargets)
   install(EXPORT supportmeasureTargets NAMESPACE supportmeasure:: DESTINATION ${config_dir})
   install(DIRECTORY cpp/include/ DESTINATION include)

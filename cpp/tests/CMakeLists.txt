@@ -9,4 +9,11 @@ foreach(isa baseline avx2 avx512)
   set_tests_properties(library_${isa} PROPERTIES ENVIRONMENT SMM_ISA=${isa})
 endforeach()
 add_test(NAME limits COMMAND limits_test)
-add_test(NAME fuzz_model_file COMMAND fuzz_model_file ${PROJECT_SOURCE_DIR}/tests/models/v1 20000)
+add_test(NAME fuzz_model_file COMMAND fuzz_model_file ${PROJECT_SOURCE_DIR}/tests/models 20000)
+
+add_executable(without_openmp without_openmp.cpp ../src/base/parallel.cpp)
+smm_configure(without_openmp)
+target_include_directories(without_openmp PRIVATE ../include)
+add_test(NAME without_openmp COMMAND without_openmp)
+set_tests_properties(without_openmp PROPERTIES
+  PASS_REGULAR_EXPRESSION "^asking\n[^\n]*has no OpenMP[^\n]*\n$")

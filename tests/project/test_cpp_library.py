@@ -46,10 +46,10 @@ def cmake(*arguments):
     return run(Path(sysconfig.get_path("scripts")) / "cmake", *arguments)
 
 
-def configure(source, prefix, build):
+def configure(source, prefix, build, *options):
     ninja = Path(sysconfig.get_path("scripts")) / "ninja"
     paths = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_MAKE_PROGRAM={ninja}"]
-    cmake("-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug", *paths)
+    cmake("-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=Debug", *paths, *options)
 
 
 def write_project(folder, cmake_lists):
@@ -81,6 +81,15 @@ def in_cpp(programs, path, X):
     return np.loadtxt(output.splitlines()).T
 
 
+def test_an_old_compiler_is_refused_at_once(tmp_path):
+    compiler = tmp_path / "old-g++"
+    compiler.write_text('#!/bin/sh\nexec c++ -U__GNUC__ -D__GNUC__=8 -U__clang__ -w "$@"\n')
+    compiler.chmod(0o755)
+    with pytest.raises(AssertionError, match=r"cannot be built with GNU 8(.|\n)*GCC\s+9"):
+        configure(ROOT, "", tmp_path / "build", f"-DCMAKE_CXX_COMPILER={compiler}")
+
+
+@pytest.mark.slow
 def test_example_runs_and_python_loads_its_model(programs, tmp_path, rng):
     for build in programs:
         assert run(build / "example", cwd=tmp_path) == block("text")
@@ -92,6 +101,7 @@ def test_example_runs_and_python_loads_its_model(programs, tmp_path, rng):
     assert_allclose(model.decision_function(X), decisions, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [smm.SMM(), smm.FlexSVM(), smm.OneClassSMM()], ids=repr)
 def test_python_model_predicts_the_same_in_cpp(model, programs, tmp_path, rng):
     X, new = rng.normal(size=(2, 60, 2)) * [1, 100]
