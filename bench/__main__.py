@@ -1,41 +1,29 @@
-"""Time supportmeasure beside its peers, and check that the results agree.
+"""Time supportmeasure beside its peers, and compare their results.
 
-Needs Linux. Real data comes from the folder in SMM_DATA. The exit status is 1 if a workload fails
-or disagrees with a peer; a missed target is only reported.
+Needs Linux. Real data comes from the folder in SMM_DATA. The exit status is 1 if a workload fails,
+or disagrees with a peer that computes the same thing.
 """
 
 import argparse
-import shlex
 import sys
 import time
 from pathlib import Path
 
-from bench import machine, native
+from bench import machine, page
+from bench.selection import select
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="such as bags, bags.d3 or '*.tiny' (default: all)")
+    add("names", nargs="*", metavar="NAME", help="such as jobs or jobs.cohort (default: all)")
     add("--list", action="store_true", help="list the workloads")
-    add("--smoke", action="store_true", help="check agreement on tiny inputs, without targets")
+    add("--smoke", action="store_true", help="tiny inputs; the times mean nothing")
     add("--threads", type=int, choices=range(1, machine.threads() + 1), metavar="N", help="cores")
     add("--isa", choices=["avx2"], help="hold every contestant to this instruction set")
-    results = Path(__file__).parent / "results"
-    add("--out", type=Path, default=results, metavar="DIR", help="default: bench/results")
+    add("--write", nargs="?", type=Path, const=page.DOCS / "benchmarks.md", metavar="PAGE",
+        help="put the rows into the page (default: docs/benchmarks.md)")  # fmt: skip
     return parser
-
-
-def _peaks(isas: list[str]) -> str:
-    try:
-        native.measure_peaks(isas)
-    except native.MissingTool as reason:
-        return f"skipped, {reason}"
-    return "; ".join(
-        f"{isa} {precision} {one:.0f} / {every:.0f}"
-        for isa, peaks in native.PEAKS.items()
-        for precision, (one, every) in peaks.items()
-    )
 
 
 def main() -> int:
@@ -45,43 +33,43 @@ def main() -> int:
     machine.configure(options.threads, options.isa)
 
     # The libraries read their settings as they load, so they are imported only now.
-    import supportmeasure as smm
-    from bench import peers, report, runner, timing, workloads
+    from bench import peers, runner, timing
+    from bench.workloads.catalogue import ROW_NAMES, WORKLOADS
 
     try:
-        selected = workloads.select(options.names)
+        names = select(WORKLOADS, options.names)
     except LookupError as error:
         parser.error(str(error))
     if options.list:
-        print("\n".join(workload.name for workload in selected))
+        print("\n".join(names))
         return 0
-
-    start = time.monotonic()
-    setting = {"Command": f"`{shlex.join(['python', '-m', 'bench', *sys.argv[1:]])}`"}
-    setting.update(machine.describe())
-    if options.isa:
-        setting["Instruction set"] += " (intelex has no such switch, and is not held to it)"
     if options.smoke:
         timing.hurry()
-    else:
-        peaks = _peaks(smm.build_info()["available_isas"])
-        setting["FMA peak in GFLOP/s, one thread / all"] = peaks
     for peer in (peers.PYTORCH, peers.NUMBA, peers.INTELEX):
         peers.is_installed(peer)  # imported once here, and not again in each workload's process
-    print(*(f"{key}: {value}" for key, value in setting.items()), "", report.HEADER, sep="\n")
 
-    rows = []
-    try:
-        for workload in selected:
-            sys.stdout.flush()
-            for row in runner.run(workload, options.smoke):
-                rows.append(row)
-                print(report.line(row))
-    finally:
-        setting["Duration"] = f"{time.monotonic() - start:.0f} s"
-        report.write(options.out, setting, rows)
-    print(f"\n{report.summary(rows)} Took {setting['Duration']}; the report is in {options.out}.")
-    return int(any(row.verdict == "FAILED" for row in rows))
+    start, failed = time.monotonic(), False
+    setting = page.markdown([{"": key, "value": v} for key, v in machine.describe().items()])
+    print(setting, flush=True)
+    if options.write and not options.isa:
+        page.write(options.write, "machine", setting)
+    for name in names:
+        try:
+            rows = runner.run(name, options.smoke)
+        except runner.SKIPPED as reason:
+            print(f"{name}: skipped, {reason}", flush=True)
+            continue
+        except runner.Failure as reason:
+            print(f"{name}: FAILED, {reason}", flush=True)
+            failed = True
+            continue
+        print(*(" | ".join(row.values()) for row in rows), sep="\n", flush=True)
+        if options.write:
+            table = options.isa or name.split(".")[0]
+            rows = page.merged(options.write, table, rows, ROW_NAMES)
+            page.write(options.write, table, page.markdown(rows))
+    print(f"\nTook {time.monotonic() - start:.0f} s.")
+    return int(failed)
 
 
 if __name__ == "__main__":

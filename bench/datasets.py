@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 BANDS = ["u", "g", "r", "i", "z"]
-_NOT_FEATURES = ["bag", "label", "cell_label", "split"]
 
 
 class MissingData(Exception):
@@ -48,16 +47,23 @@ def read_table(name: str) -> pd.DataFrame:
 
 
 def load_bags(name: str) -> tuple[list[np.ndarray], np.ndarray]:
-    """Read a table of one row a point as bags in file order, with one label a bag.
-
-    Every column but ``bag``, ``label``, ``cell_label`` and ``split`` is a feature. A table
-    without ``label`` gives each bag's id in its place.
-    """
+    """Read a table of one row a point as bags in file order, with one label a bag."""
     table = read_table(name)
-    points = table.drop(columns=_NOT_FEATURES, errors="ignore").to_numpy(dtype=float)
-    labels = table.get("label", table["bag"]).to_numpy()
+    points = table.drop(columns=["bag", "label"]).to_numpy(dtype=float)
+    labels = table["label"].to_numpy()
     members = list(table.groupby(pd.factorize(table["bag"])[0]).indices.values())
     return [points[rows] for rows in members], labels[[rows[0] for rows in members]]
+
+
+def read_arrays(name: str) -> dict[str, np.ndarray]:
+    """Read ``bags/NAME.npz``: the points ``X``, bag after bag, their ``sizes``, and more."""
+    with np.load(_locate(f"bags/{name}.npz")) as arrays:
+        return dict(arrays)
+
+
+def cut(values: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    """Split one value or row a point into bags of doubles."""
+    return np.split(values.astype(float), np.cumsum(sizes)[:-1])
 
 
 def load_usps() -> Split:

@@ -1,6 +1,7 @@
-"""Inputs of a chosen size: seeded synthetic ones, and the real ones shuffled and standardised."""
+"""Inputs of a chosen size: seeded synthetic ones, and one that is real."""
 
 import numpy as np
+from sklearn.preprocessing import scale
 
 from bench import datasets
 
@@ -37,43 +38,52 @@ def covariances(n: int, d: int) -> np.ndarray:
     return factors @ factors.transpose(0, 2, 1)
 
 
-def real_bags(n: int, name: str) -> Bags:
-    """A shuffled data set of bags, cut to ``n``."""
-    arrays, y = datasets.load_bags(name)
-    order = np.random.default_rng(0).permutation(len(y))[:n]
-    return _standardised([arrays[i] for i in order]), y[order]
+def describe(arrays: list[np.ndarray]) -> str:
+    """Say how many bags of one size there are."""
+    return f"{len(arrays):,} bags of {len(arrays[0]):,}, d = {arrays[0].shape[1]:,}"
 
 
-def cells(n: int, d: int) -> Bags:
-    """The first ``d`` channels of the GvHD cytometry samples, cut into bags of 2,000 cells."""
-    samples, _ = datasets.load_bags("gvhd_flowcap")
-    arrays = [s[end - 2000 : end, :d] for s in samples for end in range(2000, len(s) + 1, 2000)]
-    return _standardised(arrays[:n]), np.zeros(len(arrays[:n]))
+def _tissues(n: int, size: int, centres: np.ndarray, n_odd: int, seed: int) -> Bags:
+    """Mix populations in shares, and with an offset, of each bag's own, in float32.
+
+    The last population occurs only in every other bag, with `n_odd` points.
+    """
+    rng = np.random.default_rng([1, seed])
+    y, (k, d), arrays = np.arange(n) % 2, centres.shape, []
+    for label in y:
+        kinds = rng.choice(k - 1, size, p=rng.dirichlet(np.full(k - 1, 3.0)))
+        kinds[rng.choice(size, label * n_odd, replace=False)] = k - 1
+        moved = (centres + rng.normal(0, 0.15, d)).astype(np.float32)
+        arrays.append(moved[kinds] + rng.standard_normal((size, d), np.float32))
+    return arrays, y
 
 
-def usps(n: int) -> Table:
-    """The USPS digits, the training set first."""
-    split = datasets.load_usps()
-    X, y = np.vstack([split.X_train, split.X_test]), np.concatenate([split.y_train, split.y_test])
-    return X[:n], y[:n].astype(int)
+def cohort(n: int, n_cells: int, seed: int = 0) -> Bags:
+    """Cells of 12 kinds in 25 markers. In a patient, 0.5% are one kind with four markers raised."""
+    centres = np.random.default_rng(0).normal(0, 2, (13, 25))
+    centres[-1] = centres[0] + 3 * (np.arange(25) < 4)
+    return _tissues(n, n_cells, centres, max(n_cells // 200, 1), seed)
 
 
-def quasars(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Shuffled quasars: magnitudes, errors and redshifts, all as measured."""
-    columns = datasets.load_quasars()
-    order = np.random.default_rng(0).permutation(len(columns.redshift))[:n]
-    return columns.magnitudes[order], columns.errors[order], columns.redshift[order]
+def slides(n: int, n_patches: int, seed: int = 0) -> Bags:
+    """Patches of 20 tissues in 768 features. In a positive slide, 1% are a variant of one."""
+    rng = np.random.default_rng(0)
+    centres = rng.normal(0, 0.7, (21, 768))
+    centres[-1] = centres[0] + rng.normal(0, 0.4, 768)
+    return _tissues(n, n_patches, centres, max(n_patches // 100, 1), seed)
+
+
+def catalogue(n: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Seven noisy values, their errors, and a label that depends on three of the true values."""
+    true, y = points(n, 7, noise=0.3, seed=seed)
+    rng = np.random.default_rng([1, seed])
+    errors = rng.lognormal(np.log(0.2), 0.7, true.shape)
+    return true + errors * rng.normal(size=true.shape), errors, y
 
 
 def quasar_colours(n: int) -> Table:
     """Four colours and the r magnitude of complete quasars, with the redshift; standardised."""
-    magnitudes, _, redshift = quasars(2 * n)
+    magnitudes, _, redshift = datasets.load_quasars()
     table = np.column_stack([np.diff(magnitudes), magnitudes[:, 2], redshift])
-    [table] = _standardised([table[magnitudes.all(axis=1)][:n]])
+    table = scale(np.random.default_rng(0).permutation(table[magnitudes.all(axis=1)])[:n])
     return np.ascontiguousarray(table[:, :-1]), table[:, -1].copy()
-
-
-def _standardised(arrays: list[np.ndarray]) -> list[np.ndarray]:
-    pooled = np.concatenate(arrays)
-    mean, scale = pooled.mean(axis=0), pooled.std(axis=0)
-    return [(array - mean) / np.where(scale > 0, scale, 1) for array in arrays]

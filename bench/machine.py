@@ -17,7 +17,7 @@ _AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "",
 }
-_PACKAGES = "supportmeasure numpy scipy scikit-learn pandas torch numba scikit-learn-intelex"
+_PACKAGES = "supportmeasure numpy scipy scikit-learn pandas torch numba scikit-learn-intelex flowio"
 
 
 def configure(thread_count: int | None, isa: str | None) -> None:
@@ -59,14 +59,12 @@ def describe() -> dict[str, str]:
     return {
         "Processor": f"{name or platform.machine()} (family {family}, model {model})",
         "Threads": str(threads()),
-        "Load average before the run": f"{os.getloadavg()[0]:.1f}",
         "Memory": f"{int(proc_field('meminfo', 'MemTotal').split()[0]) / 2**20:.0f} GiB",
         "Instruction set": build["isa"],
         "Compiler": build["compiler"],
         "BLAS": ", ".join(sorted(blas)),
         "Python": platform.python_version(),
         "Packages": ", ".join(
-            f"{package} {installed.get(package, 'not installed')}"
-            for package in [*_PACKAGES.split(), "libsvm-official"]
+            f"{package} {installed.get(package, 'not installed')}" for package in _PACKAGES.split()
         ),
     }

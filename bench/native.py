@@ -1,4 +1,4 @@
-"""Building and running the C++ programs of ``bench/cpp``, among them the FMA peak's."""
+"""Building and running the C++ programs of ``bench/cpp``."""
 
 import json
 import os
@@ -10,16 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.machine import threads
+from bench.peers import MissingTool
 
 SOURCE = Path(__file__).parent / "cpp"
 BUILD = Path(__file__).parent / "results" / "build"
-
-# instruction set -> precision -> [GFLOP/s on one thread, on all threads]
-PEAKS: dict[str, dict[str, list[float]]] = {}
-
-
-class MissingTool(Exception):
-    """There is no compiler or no CMake, so whatever needs them is reported as skipped."""
 
 
 def output_of(*command: str | Path | int) -> str:
@@ -43,17 +37,3 @@ def run(program: str, *arguments: str | Path | int) -> Any:
     output_of("cmake", "--build", BUILD, "--target", program, "--parallel", threads())
     signal.alarm(time_left)
     return json.loads(output_of(BUILD / program, *arguments))
-
-
-def measure_peaks(isas: list[str]) -> None:
-    """Fill ``PEAKS`` for the given instruction sets."""
-    for isa in isas:
-        PEAKS[isa] = run(f"fma_peak_{isa}", threads())
-
-
-def peak_scaling(isa: str) -> float | None:
-    """Return how many times as high the peak is on all threads as on one, if it was measured."""
-    if isa not in PEAKS:
-        return None
-    one, every = PEAKS[isa]["double"]
-    return every / one

@@ -48,8 +48,8 @@ def compare(images: np.ndarray, y: np.ndarray, bags: np.ndarray, n_train: int) -
     _, copies, pixels = bags.shape
 
     def on_measures(level2: str) -> np.ndarray:
-        model = smm.SMM(level2=level2, standardize=False, n_jobs=1).fit(bags[train], y[train])
-        return model.decision_function(bags[test])
+        model = smm.SMM(kernel="rbf", level2=level2, standardize=False, n_jobs=1)
+        return model.fit(bags[train], y[train]).decision_function(bags[test])
 
     def on_originals() -> np.ndarray:
         return SVC(C=10).fit(images[train], y[train]).decision_function(images[test])
@@ -86,16 +86,12 @@ def run(smoke: bool) -> Iterator[Table]:
         all_copies = distort(images, kind, max(counts), rng)
         for copies in counts:
             scores = compare(images, labels, all_copies[:, :copies].copy(), n_train)
-            case = {"digits": "{}-{}".format(*pair), "transformation": kind, "copies": copies}
-            records.append(case | scores)
+            records.append({"transformation": kind, "copies": copies} | scores)
 
     columns = [f"{name}, {unit}" for unit in ("%", "ms") for name in METHODS]
     results = pd.DataFrame(records)
 
-    def rows(keys: list[str]) -> list[dict[str, object]]:
-        means = results.groupby(keys, sort=False)[columns].mean()
-        return means.round(1).reset_index().to_dict("records")
-
+    means = results.groupby(["transformation", "copies"], sort=False)[columns].mean()
     yield Table(
         "USPS with transformed copies: mean of four digit pairs",
         f"{n_train} training images, and {n_test} test images that are each transformed once at "
@@ -104,6 +100,5 @@ def run(smoke: bool) -> Iterator[Table]:
         "image as its copies; that SVM averages its decisions. All have the default gamma on raw "
         "pixels; the SVMs have C = 10, the SMMs their default. Times are the CPU time of one run "
         "of training and prediction, on one thread.",
-        rows(["transformation", "copies"]),
+        means.round(1).reset_index().to_dict("records"),
     )
-    yield Table("Each pair", "The same runs.", rows(["digits", "transformation", "copies"]))

@@ -36,42 +36,33 @@ class Packed:
 
 
 class BlockedKernel:
-    """The mean of a point kernel over all pairs from two bags.
+    """The mean of the RBF kernel over all pairs from two bags."""
 
-    ``kernel`` is "rbf", "poly" (cubic), "distance" (Euclidean) or "laplacian" (needs Numba).
-    """
-
-    def __init__(self, library: str, dtype: type, gamma: float, kernel: str = "rbf") -> None:
-        self.library, self.dtype, self.gamma, self.kernel = library, dtype, gamma, kernel
+    def __init__(self, library: str, dtype: type, gamma: float) -> None:
+        self.library, self.dtype, self.gamma = library, dtype, gamma
         # NumPy's single-precision exp2 is slower than its exp.
         self.base2 = library != NUMPY or dtype is np.float64
 
-    def pack(self, bags: Sequence[np.ndarray], weights: Any = None) -> Packed:
-        """Lay out bags so that ``left @ right.T`` is the argument of the kernel's function."""
+    def pack(self, bags: Sequence[np.ndarray]) -> Packed:
+        """Lay out bags so that ``left @ right.T`` is the kernel's exponent."""
         sizes = np.array([len(bag) for bag in bags])
-        return self.pack_pooled(np.concatenate(bags, dtype=self.dtype), sizes, weights)
+        return self.pack_pooled(np.concatenate(bags, dtype=self.dtype), sizes)
 
-    def pack_pooled(self, points: np.ndarray, sizes: np.ndarray, weights: Any = None) -> Packed:
+    def pack_pooled(self, points: np.ndarray, sizes: np.ndarray) -> Packed:
         """Do the same for bags that lie one after another in one array."""
         points = points.astype(self.dtype, copy=False)
         ones = np.ones(len(points), self.dtype)
-        if self.kernel == "laplacian":
-            left = right = self.gamma * points
-        elif self.kernel == "poly":
-            left, right = (np.column_stack([scale * points, ones]) for scale in (self.gamma, 1))
-        else:
-            scale = -self.gamma * (math.log2(math.e) if self.base2 else 1)
-            scale = 1.0 if self.kernel == "distance" else scale
-            norms = scale * np.einsum("ij,ij->i", points, points)
-            left = np.column_stack([-2 * scale * points, norms, ones])
-            right = np.column_stack([points, ones, norms])
-        weights = np.repeat(1 / sizes, sizes) if weights is None else np.concatenate(weights)
+        scale = -self.gamma * (math.log2(math.e) if self.base2 else 1)
+        norms = scale * np.einsum("ij,ij->i", points, points)
+        left = np.column_stack([-2 * scale * points, norms, ones])
+        right = np.column_stack([points, ones, norms])
+        weights = np.repeat(1 / sizes, sizes)
         owners = np.repeat(np.arange(len(sizes)), sizes)
         return Packed(left, right, weights, owners, np.concatenate([[0], np.cumsum(sizes)]))
 
-    def __call__(self, bags: Sequence[np.ndarray], weights: Any = None) -> np.ndarray:
+    def __call__(self, bags: Sequence[np.ndarray]) -> np.ndarray:
         """Return the Gram matrix of a list of bags."""
-        return self.gram(self.pack(bags, weights))
+        return self.gram(self.pack(bags))
 
     def gram(self, X: Packed, Y: Packed | None = None) -> np.ndarray:
         """Return the matrix between the bags of ``X`` and of ``Y``, or among those of ``X``."""
@@ -94,7 +85,7 @@ class BlockedKernel:
         return K
 
     def diagonal(self, X: Packed) -> np.ndarray:
-        """Return each bag's RBF kernel with itself, bags of one size in one batched product."""
+        """Return each bag's kernel with itself, bags of one size in one batched product."""
         sizes = np.diff(X.offsets)
         values = np.empty(len(sizes))
         for size in np.unique(sizes):
@@ -132,27 +123,13 @@ class BlockedKernel:
         for column in range(0, len(right), width):
             part = right[column : column + width]
             block = buffer[: len(left) * len(part)].reshape(len(left), len(part))
-            self._fill(left, part, block)
+            self._multiply(left, part.T, block)
+            self._exponentiate(block)
             self._multiply(pooling, block, sums[:, column : column + width])
         borders = np.maximum(Y.offsets[Y.owners[start] :] - start, 0)
         if len(right) > 25 * len(borders):
             return np.add.reduceat(sums * weights, borders[:-1], axis=1)
         return (sparse.csr_array((weights, np.arange(len(right)), borders)) @ sums.T).T
-
-    def _fill(self, a: np.ndarray, b: np.ndarray, block: np.ndarray) -> None:
-        if self.kernel == "laplacian":
-            from bench.peers.loops import negative_manhattan
-
-            negative_manhattan(a, np.ascontiguousarray(b.T), block)
-            np.exp(block, out=block)
-            return
-        self._multiply(a, b.T, block)
-        if self.kernel == "rbf":
-            self._exponentiate(block)
-        elif self.kernel == "poly":
-            block *= np.square(block)
-        else:
-            np.sqrt(np.abs(block, out=block), out=block)
 
     def _multiply(self, a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
         if self.library == PYTORCH:
@@ -171,16 +148,10 @@ class BlockedKernel:
             torch.from_numpy(block).exp2_()
 
 
-def squared_distances(K: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Return K(P, P) + K(Q, Q) - 2 K(P, Q), given the diagonals."""
-    distances = -2 * K
-    distances += rows[:, None]
-    distances += columns
-    return distances
-
-
 def level2_rbf(K: np.ndarray, rows: np.ndarray, columns: np.ndarray, gamma: float) -> np.ndarray:
-    """Return exp(-gamma * squared distance between embeddings)."""
-    exponents = squared_distances(K, rows, columns)
+    """Return exp(-gamma * (K(P, P) + K(Q, Q) - 2 K(P, Q))), given the diagonals."""
+    exponents = -2 * K
+    exponents += rows[:, None]
+    exponents += columns
     exponents *= -gamma
     return np.exp(exponents, out=exponents)

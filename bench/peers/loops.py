@@ -26,31 +26,25 @@ def _mirror(K: np.ndarray) -> None:
 
 @_parallel
 def _fill_diagonal(means: np.ndarray, variances: np.ndarray, gamma: float, K: np.ndarray) -> None:
-    """Fill ``K`` for mixtures of equally weighted diagonal Gaussians, given as (n, k, d).
+    """Fill ``K`` for diagonal Gaussians.
 
     The features are the outer loop, so that all but the exponential is vectorised across pairs.
     """
-    n, k, d = means.shape
-    centres = np.ascontiguousarray(means.reshape(n * k, d).T)
-    widths = (2 * gamma * variances.reshape(n * k, d).T + 0.5).astype(K.dtype).copy()
+    n, d = means.shape
+    centres, widths = means.T.copy(), (2 * gamma * variances.T + 0.5).copy()
     for task in prange(n):
         i = _balanced_row(task, n)
-        row, count = K[i, i:], (n - i) * k
-        row[:] = 0
-        for own in range(i * k, (i + 1) * k):
-            exponents, determinants = np.zeros(count, K.dtype), np.ones(count, K.dtype)
-            for f in range(d):
-                centre, width = centres[f, own], widths[f, own]
-                other_centres, other_widths = centres[f, i * k :], widths[f, i * k :]
-                for j in range(count):
-                    a = width + other_widths[j]
-                    exponents[j] += (centre - other_centres[j]) ** 2 / a
-                    determinants[j] *= a
+        row, count = K[i, i:], n - i
+        exponents, determinants = np.zeros(count), np.ones(count)
+        for f in range(d):
+            centre, width = centres[f, i], widths[f, i]
+            other_centres, other_widths = centres[f, i:], widths[f, i:]
             for j in range(count):
-                exponents[j] = np.exp(-gamma * exponents[j]) / (np.sqrt(determinants[j]) * k * k)
-            for other in range(k):
-                for j in range(n - i):
-                    row[j] += exponents[j * k + other]
+                a = width + other_widths[j]
+                exponents[j] += (centre - other_centres[j]) ** 2 / a
+                determinants[j] *= a
+        for j in range(count):
+            row[j] = np.exp(-gamma * exponents[j]) / np.sqrt(determinants[j])
     _mirror(K)
 
 
@@ -82,22 +76,7 @@ def _fill_full(means: np.ndarray, covariances: np.ndarray, gamma: float, K: np.n
 
 
 def gaussian_gram(means: np.ndarray, spreads: np.ndarray, gamma: float) -> np.ndarray:
-    """Return the RBF Gram in the precision of ``means``.
-
-    Takes (n, d) means with (n, d, d) covariances, or (n, k, d) means with (n, k, d) variances.
-    """
-    K = np.empty((len(means), len(means)), means.dtype)  # NumPy asks for huge pages; Numba does not
-    (_fill_full if means.ndim == 2 else _fill_diagonal)(means, spreads, K.dtype.type(gamma), K)
+    """Return the RBF Gram of (n, d) means with (n, d) variances or (n, d, d) covariances."""
+    K = np.empty((len(means), len(means)))  # NumPy asks for huge pages; Numba does not
+    (_fill_full if spreads.ndim == 3 else _fill_diagonal)(means, spreads, gamma, K)
     return K
-
-
-@_compiled
-def negative_manhattan(points: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    """Fill ``out`` with minus the L1 distances from the rows of one array to another's columns."""
-    for i in range(len(points)):
-        row = out[i]
-        row[:] = 0
-        for f in range(len(columns)):
-            value, others = points[i, f], columns[f]
-            for j in range(len(row)):
-                row[j] -= abs(value - others[j])

@@ -4,17 +4,14 @@ import pickle
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from sklearn.model_selection import cross_val_score
-from sklearn.svm import SVC
 
-from bench.peers import NUMPY
-from bench.peers.svm import GramPipeline
+from bench.peers.summaries import summary_trees
 
 
 def main(command: str, table_path: str, model_path: str) -> None:
-    """Train with a cross-validated score and a baseline, or print each bag's prediction."""
+    """Train with a cross-validated score, or print each bag's prediction."""
     groups = pd.read_csv(table_path).groupby("bag", sort=False)
     points = groups.obj.drop(columns=["bag", "label"]).to_numpy()
     labels = groups["label"].first()
@@ -23,11 +20,8 @@ def main(command: str, table_path: str, model_path: str) -> None:
         model = pickle.loads(Path(model_path).read_bytes())
         pd.Series(model.predict(bags), labels.index, name="prediction").to_csv(sys.stdout)
         return
-    model = GramPipeline(NUMPY, SVC(kernel="precomputed", C=10), 1 / points.shape[1])
-    K = model.fit_gram(bags, labels.to_numpy())
-    print(cross_val_score(model.machine, K, labels).mean())
-    print(cross_val_score(SVC(), np.array([bag.mean(axis=0) for bag in bags]), labels).mean())
-    Path(model_path).write_bytes(pickle.dumps(model))
+    print(cross_val_score(summary_trees(100), bags, labels).mean())
+    Path(model_path).write_bytes(pickle.dumps(summary_trees(100).fit(bags, labels)))
 
 
 if __name__ == "__main__":

@@ -1,44 +1,10 @@
-"""The peers' solvers: on points, and on a blocked Gram matrix of bags."""
+"""The paper's machine from a blocked Gram matrix and scikit-learn."""
 
-import importlib
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from bench.peers import INTELEX, LIBSVM
 from bench.peers.blocked import BlockedKernel, Packed, level2_rbf
-
-CACHE_MIB = 1024  # our default, given to every solver
-
-
-def point_machine(peer: str, machine: str, **params: Any) -> Any:
-    """Return a peer's counterpart of the scikit-learn class named ``machine``."""
-    if peer == LIBSVM:
-        return LibsvmClassifier(**params)
-    module = importlib.import_module("sklearnex.svm" if peer == INTELEX else "sklearn.svm")
-    return getattr(module, machine)(cache_size=CACHE_MIB, **params)
-
-
-class LibsvmClassifier:
-    """A two-class C-SVM from the official LIBSVM package, with ``SVC``'s attributes."""
-
-    def __init__(self, C: float, gamma: float) -> None:
-        self.svmutil = importlib.import_module("libsvm.svmutil")
-        self.options = f"-c {C} -g {gamma} -m {CACHE_MIB} -q"
-        self.fit(np.eye(2), np.arange(2)).predict(np.eye(2))  # the package compiles on first use
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "LibsvmClassifier":
-        """Train, from the sparse layout that the package converts fastest."""
-        self.model = self.svmutil.svm_train(y, sparse.csr_matrix(X), self.options)
-        self.support_ = np.array(self.model.get_sv_indices()) - 1
-        self.dual_coef_ = np.array(self.model.get_sv_coef()).T
-        return self
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Return the labels."""
-        labels, _, _ = self.svmutil.svm_predict([], sparse.csr_matrix(X), self.model, "-q")
-        return np.array(labels, dtype=int)
 
 
 class GramPipeline:
@@ -52,12 +18,7 @@ class GramPipeline:
         self.machine = machine
 
     def fit(self, bags: list[np.ndarray], y: np.ndarray) -> "GramPipeline":
-        """Train, and return the pipeline."""
-        self.fit_gram(bags, y)
-        return self
-
-    def fit_gram(self, bags: list[np.ndarray], y: np.ndarray) -> np.ndarray:
-        """Standardise with each bag weighted equally, train, and return the final Gram."""
+        """Standardise with each bag weighted equally, and train."""
         sizes = np.array([len(bag) for bag in bags])
         weights, pooled = np.repeat(1 / (sizes * len(bags)), sizes), np.concatenate(bags)
         self.mean = weights @ pooled
@@ -70,7 +31,7 @@ class GramPipeline:
         self.n, self.support = len(bags), self.machine.support_
         self.packed = self._pack([bags[i] for i in self.support])
         self.diagonal = diagonal[self.support]
-        return K
+        return self
 
     def predict(self, bags: list[np.ndarray]) -> np.ndarray:
         """Return the machine's predictions."""

@@ -10,6 +10,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+RBF = '`kernel="rbf"`'  # the heading of the paper's kernel
+
 
 def bag_means(bags: Sequence[np.ndarray]) -> np.ndarray:
     """Return one row a bag: each feature's mean."""

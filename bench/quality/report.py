@@ -10,27 +10,36 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from bench import page
 from bench.datasets import MissingData
-
-RESULTS = Path(__file__).parents[1] / "results"
+from bench.selection import select
 
 
 @dataclass
 class Table:
-    """One result: what was measured and how, then a row for each case."""
+    """One result: what was measured and how, then a row for each case.
+
+    The title, up to any colon, names its marker in the page. If experiments share a table, `order`
+    lists all of its first cells, and `totals` derives further rows from those.
+    """
 
     title: str
     protocol: str
-    rows: Sequence[Mapping[str, object]]
+    rows: page.Rows
     picture: Figure | None = None
+    order: Sequence[str] = ()
+    totals: Callable[[page.Rows], page.Rows] = lambda _: []
 
-    def markdown(self) -> str:
-        """Return the table under its title and protocol."""
-        columns = list(self.rows[0])
-        lines = [columns, ["---"] * len(columns)]
-        lines += [[str(row[column]) for column in columns] for row in self.rows]
-        body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-        return f"## {self.title}\n\n{self.protocol}\n\n{body}"
+    def write(self, path: Path, image: str) -> None:
+        """Put the table into a page, and its picture at `image` beside that."""
+        name = self.title.split(":")[0]
+        rows = page.merged(path, name, self.rows, self.order) if self.order else self.rows
+        text = f"**{self.title}.** {self.protocol}\n\n{page.markdown([*rows, *self.totals(rows)])}"
+        if self.picture is not None:
+            (path.parent / image).parent.mkdir(exist_ok=True)
+            self.picture.savefig(path.parent / image, dpi=110)
+            text += f"\n![{self.title}]({image})\n"
+        page.write(path, name, text)
 
 
 # An experiment takes `smoke`, which shrinks it to a check that it still runs.
@@ -53,40 +62,25 @@ def summarise(trials: Sequence[Mapping[str, float]], digits: int = 1) -> dict[st
 
 def main(suite: str, experiments: Mapping[str, Experiment], argv: list[str] | None = None) -> None:
     """Run the command line of a suite of experiments."""
-    parser = argparse.ArgumentParser(
-        prog=f"python -m bench.{suite}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        epilog="\n".join(f"  {name:12}{run.__doc__}" for name, run in experiments.items()),
-    )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all that are listed")
-    parser.add_argument("--smoke", action="store_true", help="tiny sizes; the figures mean nothing")
-    parser.add_argument("--output", type=Path, default=RESULTS, help="default: bench/results")
-    arguments = parser.parse_args(argv)
-    if unknown := [name for name in arguments.names if name not in experiments]:
-        parser.error(f"unknown experiment {unknown[0]!r}; choose from {', '.join(experiments)}")
-
-    arguments.output.mkdir(parents=True, exist_ok=True)
-    for name in arguments.names or experiments:
-        stem = arguments.output / f"{suite}-{name}{'-smoke' * arguments.smoke}"
-        start = time.perf_counter()
-        if text := _run(experiments[name], arguments.smoke, stem):
-            Path(f"{stem}.md").write_text(text, encoding="utf-8")
-            print(f"Wrote {stem}.md in {time.perf_counter() - start:.0f} s\n", flush=True)
-
-
-def _run(experiment: Experiment, smoke: bool, stem: Path) -> str:
-    """Print and return the tables that the available data allows."""
-    sections = []
+    parser = argparse.ArgumentParser(prog=f"python -m bench.{suite}", epilog=", ".join(experiments))
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a name from below, or its start (default: all)")
+    add("--smoke", action="store_true", help="tiny sizes; the figures mean nothing")
+    add("--write", nargs="?", type=Path, const=page.DOCS / "accuracy.md", metavar="PAGE",
+        help="put the tables into the page (default: docs/accuracy.md)")  # fmt: skip
+    options = parser.parse_args(argv)
     try:
-        for table in experiment(smoke):
-            sections.append(table.markdown())
-            if table.picture is not None:
-                table.picture.savefig(f"{stem}.png", dpi=110)
-                sections[-1] += f"\n![{table.title}]({stem.name}.png)\n"
-            print(sections[-1], flush=True)
-    except MissingData as reason:
-        note = f"Skipped {'the rest of ' * bool(sections)}{stem.name}: {reason}\n"
-        print(note)
-        if sections:
-            sections.append(note)
-    return "\n".join(sections)
+        names = select(experiments, options.names)
+    except LookupError as error:
+        parser.error(str(error))
+
+    for name in names:
+        start = time.perf_counter()
+        try:
+            for table in experiments[name](options.smoke):
+                print(table.title, page.markdown(table.rows), sep="\n", end="")
+                if options.write:
+                    table.write(options.write, f"images/{suite}-{name}.png")
+        except MissingData as reason:
+            print(f"Skipped {name}: {reason}")
+        print(f"{name} took {time.perf_counter() - start:.0f} s\n", flush=True)

@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold
 
 import supportmeasure as smm
-from bench.datasets import read_table
+from bench.datasets import read_arrays, read_table
 
 from .baselines import scaled_svc, scaled_svr
 from .report import Table, mean_and_error
@@ -53,9 +53,16 @@ def shifted_environments(n_groups: int, size: int) -> pd.DataFrame:
     return pd.DataFrame({"bag": groups, "label": label, "x1": seen[:, 0], "x2": seen[:, 1]})
 
 
-def thinned(name: str, size: int) -> pd.DataFrame:
-    """Read a table, keeping at most `size` random rows of each group."""
-    return read_table(name).sample(frac=1, random_state=0).groupby("bag").head(size)
+def muscle_signals() -> pd.DataFrame:
+    """Return the logarithms of 16 features of each window, with its gesture and its subject."""
+    data = read_arrays("myo_emg_by_subject")
+    table = pd.DataFrame(np.log(data["X"].astype(float)))
+    return table.assign(bag=data["groups"].repeat(data["sizes"]), gesture=data["point_y"])
+
+
+def thinned(table: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Keep at most `size` random rows of each group."""
+    return table.sample(frac=1, random_state=0).groupby("bag").head(size)
 
 
 def run(smoke: bool) -> Iterator[Table]:
@@ -74,15 +81,16 @@ def run(smoke: bool) -> Iterator[Table]:
         [compare("synthetic", synthetic, "label", classify=True, folds=folds)],
     )
     voices, pupils, cells = (5, 2, 20) if smoke else (80, 30, 400)
-    patients = thinned("parkinsons_telemonitoring", voices).drop(columns="motor_UPDRS")
+    patients = thinned(read_table("parkinsons_telemonitoring"), voices).drop(columns="motor_UPDRS")
     cases = [
+        ("muscle signals", thinned(muscle_signals(), cells), "gesture", True),
         ("Parkinson's", patients, "total_UPDRS", False),
-        ("school", thinned("school", pupils), "score", False),
-        ("GvHD", thinned("gvhd_flowcap", cells), "cell_label", True),
+        ("school", thinned(read_table("school"), pupils), "score", False),
+        ("GvHD", thinned(read_table("gvhd_flowcap"), cells), "cell_label", True),
     ]
     yield Table(
         "Transfer to real groups",
         f"At most {voices} rows of each patient, {pupils} of each school and {cells} of each blood "
-        f"sample. {protocol}",
+        f"sample or subject. {protocol}",
         [compare(*case, classify=classify, folds=folds) for *case, classify in cases],
     )

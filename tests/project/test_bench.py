@@ -1,7 +1,8 @@
-"""The speed benchmarks run, report and judge correctly, with no optional peer, data or compiler."""
+"""The speed benchmarks run and write their page, with no optional peer, data or compiler."""
 
-import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +12,12 @@ import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
-from bench.agreement import gram_expansion, kkt_gap
+from bench import page
+from bench.agreement import kkt_gap
 from bench.peers import NUMPY
 from bench.peers.blocked import BlockedKernel
-from bench.row import Row, Target
+from bench.peers.summaries import summaries, weighted_summaries
+from bench.row import Row
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
 
@@ -22,7 +25,7 @@ WITHOUT_PEERS = """
 import runpy, sys
 class Absent:
     def find_spec(self, name, *_):
-        if name in ("torch", "numba", "sklearnex", "libsvm"):
+        if name in ("torch", "numba", "sklearnex"):
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent())
 runpy.run_module("bench", run_name="__main__")
@@ -39,41 +42,48 @@ def run_bench(*arguments):
     )
 
 
-def test_smoke_run_agrees_and_shows_what_it_skipped(tmp_path):
-    names = ["*.tiny", "bags.corel.double", "scale.gaussians.tenth", "tools.frame.tenth"]
-    done = run_bench("--smoke", "--out", tmp_path, *names)
+@pytest.mark.slow
+def test_smoke_run_writes_its_rows_and_shows_what_it_skipped(tmp_path):
+    copy = Path(shutil.copy(page.DOCS / "benchmarks.md", tmp_path))
+    page.write(copy, "paper", page.markdown([{"name": "paper.svr.fit", "work": "earlier"}]))
+    done = run_bench("--smoke", "--write", copy)
     assert done.returncode == 0, done.stdout + done.stderr
 
-    rows = {row["name"]: row for row in json.loads((tmp_path / "speed.json").read_text())["rows"]}
-    assert rows["bags.tiny.double"]["checks"]["entries"][0] < 1e-9
-    assert list(rows["bags.tiny.double"]["peers"]) == [NUMPY]
-    assert "KKT gap" in rows["solver.tiny"]["checks"]
-    table = (tmp_path / "speed.md").read_text()
     for reason in ["not installed: PyTorch", "set SMM_DATA", "no-such-compiler is not on the PATH"]:
-        assert reason in table
-    assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
+        assert reason in done.stdout
+    text = copy.read_text()
+    assert re.search(r"jobs.cohort.fit \| fit 100 samples of 100 cells.*x \| accuracy \d", text)
+    assert "| paper.svr.fit | earlier |" in text
 
 
-@pytest.mark.parametrize(
-    ("fields", "verdict"),
-    [
-        ({"target": Target(2)}, "missed"),
-        ({"target": Target(2, ("slow",))}, "met"),
-        ({"target": Target(2, ("absent",))}, "no peer"),
-        ({"target": Target(2, peak_share=0.8), "peak_share": 0.85}, "met"),
-        ({"target": Target(1), "memory": 120, "memory_limit": 100}, "missed"),
-        ({"target": Target(1), "checks": {"entries": (1e-3, 1e-9)}}, "FAILED"),
-    ],
-)
-def test_verdict(fields, verdict):
-    assert Row("", seconds=1.0, peers={"fast": 1.5, "slow": 3.0}, **fields).verdict == verdict
+def test_new_rows_replace_their_own_and_leave_the_rest(tmp_path):
+    path = tmp_path / "page.md"
+    path.write_text("above\n<!-- t -->\n<!-- end -->\nbelow\n")
+    for rows in ([("c", 1), ("a", 2)], [("b", 3), ("a", 4), ("unlisted", 5)]):
+        new = [{"name": name, "value": value} for name, value in rows]
+        page.write(path, "t", page.markdown(page.merged(path, "t", new, "abc")))
+    table = "| name | value |\n| --- | --- |\n| a | 4 |\n| b | 3 |\n| c | 1 |\n"
+    assert path.read_text() == f"above\n<!-- t -->\n\n{table}\n<!-- end -->\nbelow\n"
+    with pytest.raises(LookupError, match="absent"):
+        page.write(path, "absent", table)
+
+
+def test_a_row_shows_its_fastest_peer_even_when_that_wins():
+    cells = Row("work", seconds=2.0, peers={"slow": 9.0, "fast": 0.5}).cells("name")
+    assert (cells["peer"], cells["speed-up"]) == ("fast, 500 ms", "0.25x")
 
 
 def test_a_nan_is_a_disagreement():
-    row = Row("")
-    for error in (0.0, np.nan, 0.0):
-        row.check("entries", error, 1e-9)
-    assert not row.agrees
+    with pytest.raises(AssertionError):
+        Row("").check("error", np.nan, 1e-9)
+
+
+def test_summaries_match_numpy(rng):
+    bag = rng.normal(size=(101, 3))
+    quantiles = np.quantile(bag, [0, 0.1, 0.25, 0.5, 0.75, 0.9, 1], axis=0)
+    expected = np.sort(np.vstack([bag.mean(axis=0), bag.std(axis=0), quantiles]), axis=None)
+    for [row] in (summaries([bag]), weighted_summaries([bag], [np.ones(101)])):
+        np.testing.assert_allclose(np.sort(row), expected)
 
 
 def test_blocked_peer_matches_brute_force_when_strips_cut_bags(rng):
@@ -83,9 +93,8 @@ def test_blocked_peer_matches_brute_force_when_strips_cut_bags(rng):
 
 
 @pytest.mark.parametrize("tol", [1e-1, 1e-3])
-@pytest.mark.parametrize(("machine", "epsilon"), [(SVC, None), (SVR, 0.1)])
-def test_kkt_gap_recovers_the_tolerance_of_libsvm(rng, machine, epsilon, tol):
+@pytest.mark.parametrize("machine", [SVC, SVR])
+def test_kkt_gap_recovers_the_tolerance_of_libsvm(rng, machine, tol):
     X = rng.normal(size=(300, 4))
-    K, y = rbf_kernel(X), np.digitize(X[:, 0] + rng.normal(size=300), [-0.5, 0.5])
-    model = machine(kernel="precomputed", C=3, tol=tol).fit(K, y)
-    assert tol / 2 < kkt_gap(model, y, gram_expansion(K), 3, epsilon) < 1.02 * tol
+    y = (X[:, 0] + rng.normal(size=300) > 0).astype(int)
+    assert tol / 2 < kkt_gap(machine(C=3, gamma=0.25, tol=tol).fit(X, y), X, y) < 1.02 * tol
