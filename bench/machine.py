@@ -49,7 +49,7 @@ def describe() -> dict[str, str]:
 
     build = smm.build_info()
     name, family, model = (proc_field("cpuinfo", f) for f in ("model name", "cpu family", "model"))
-    installed = {dist.name: dist.version for dist in metadata.distributions()}
+    installed = {dist.name.lower(): dist.version for dist in metadata.distributions()}
     installed["supportmeasure"] = build["version"]
     blas = {
         f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')} kernels)"
