@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import FitFailedWarning, UnsetMetadataPassedError
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
@@ -14,10 +15,12 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
     cross_val_score,
 )
+from sklearn.pipeline import make_pipeline
 
 import supportmeasure as smm
-from makers import EXACT, blobs, labels, make, output, spread_bags, targets
+from makers import EXACT, blobs, environments, labels, make, output, spread_bags, targets
 
+SEARCHES = (smm.SearchCV, GridSearchCV)
 KERNELS = {"gamma": [0.1, 1.0], "level2_gamma": [0.5, 4.0]}
 GRID = {**KERNELS, "C": [10.0, 0.5, 2.0]}
 CLASSIFIER = smm.SMM(C=1.0, gamma=0.5, level2_gamma=1.0, **EXACT)
@@ -187,3 +190,100 @@ def test_a_kernel_that_cannot_apply_fails_alone(rng):
     assert search.best_params_ == {"kernel": "rbf"}
     with pytest.raises(ValueError, match="closed form"):
         search.set_params(error_score="raise").fit(X, y)
+
+
+def assert_same_scores(ours, peer):
+    for key in peer.cv_results_:
+        if key.startswith("split"):
+            assert_allclose(ours.cv_results_[key], peer.cv_results_[key], atol=1e-5, err_msg=key)
+
+
+@pytest.mark.parametrize("scored", [False, True])
+@pytest.mark.parametrize("fitted", [False, True, "other"])
+def test_metadata_is_routed_as_requested(scored, fitted, rng):
+    X, P = make("bags", rng, n=50)
+    y, given = targets(P, rng), {"groups": np.arange(50) % 7}
+    given |= {"sample_weight": rng.uniform(0.1, 3, 50)} if scored or fitted is True else {}
+    given |= {"other": rng.uniform(0.1, 3, 50)} if fitted == "other" else {}
+    with config_context(enable_metadata_routing=True):
+        model = clone(REGRESSOR).set_fit_request(sample_weight=fitted)
+        model.set_score_request(sample_weight=scored)
+        searches = [kind(model, {"C": [0.5, 4.0]}, cv=GroupKFold(3)) for kind in SEARCHES]
+        assert_same_scores(*(search.fit(X, y, **given) for search in searches))
+        nested = [cross_val_score(s, X, y, cv=GroupKFold(2), params=given) for s in searches]
+        assert_allclose(*nested, atol=1e-5)
+
+
+def test_unrequested_metadata_is_refused(rng):
+    with config_context(enable_metadata_routing=True), pytest.raises(UnsetMetadataPassedError):
+        smm.SearchCV(smm.SMM(), {"C": [1.0]}).fit(*blobs(rng), sample_weight=np.ones(100))
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_number_of_folds_keeps_groups_and_copies_together(routing, rng):
+    groups = np.tile(np.arange(20), 3)
+    copies = 3 * rng.normal(size=(20, 8, 5))[groups]
+    alike, y = copies + 0.1 * rng.normal(size=copies.shape), groups % 2
+    search = smm.SearchCV(smm.SMM(), {"C": [10.0]})
+    with config_context(enable_metadata_routing=routing):
+        assert search.fit(alike, y).best_score_ > 0.95
+        assert search.fit(alike, y, groups=groups).best_score_ < 0.75
+        assert search.fit(smm.bags(alike, groups=groups), y).best_score_ < 0.75
+        assert search.fit(copies, y).best_score_ < 0.75
+
+
+def test_groups_reach_an_estimator_that_takes_them(rng):
+    X, y, groups = environments(rng, n_groups=6)
+    model, grid, cv = smm.TransferSVR(), {"level2_gamma": [0.0, 1.0]}, GroupKFold(2)
+    ours = smm.SearchCV(model, grid, cv=cv, return_train_score=True).fit(X, y, groups=groups)
+    peer = GridSearchCV(smm.TransferSVR(group_column=2), grid, cv=cv, return_train_score=True)
+    assert_same_scores(ours, peer.fit(np.column_stack([X, groups]), y, groups=groups))
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+@pytest.mark.parametrize("pipeline", [False, True])
+@pytest.mark.parametrize("name", ["C", "gamma", "level2_gamma", "tol", "class_weight"])
+@pytest.mark.parametrize("bad", [-1.0, "text"])
+def test_a_bad_value_fails_alone(pipeline, name, bad, rng):
+    X, y = spread_bags(rng, n=20, size=5)
+    model = make_pipeline(CLASSIFIER) if pipeline else CLASSIFIER
+    grid = [{"smm__" * pipeline + name: [bad]}, {"smm__" * pipeline + "C": [1.0, 2.0]}]
+    searches = []
+    for kind in SEARCHES:
+        with pytest.warns(FitFailedWarning):
+            searches.append(kind(model, grid, cv=2).fit(X, y))
+    assert_same_scores(*searches)
+    assert searches[0].best_index_ > 0
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+@pytest.mark.parametrize("error_score", [np.nan, -1])
+def test_a_failing_scorer_fails_alone(error_score, rng):
+    def fussy(model, X, y):
+        return model.score(X, y) / int(model.C)
+
+    X, y = spread_bags(rng, n=20, size=5)
+    options = {"scoring": {"fussy": fussy, "auc": "roc_auc"}, "refit": "auc", "cv": 2}
+    searches = [
+        k(CLASSIFIER, {"C": [0.5, 2]}, error_score=error_score, **options) for k in SEARCHES
+    ]
+    for search in searches:
+        with pytest.warns(UserWarning, match="Scoring failed"):
+            search.fit(X, y)
+    assert_same_scores(*searches)
+    assert searches[0].scorer_.keys() == {"fussy", "auc"}
+    with pytest.raises(ZeroDivisionError):
+        searches[0].set_params(error_score="raise").fit(X, y)
+
+
+def test_pipelines_and_scorers_of_dicts(rng):
+    def scoring(model, X, y):
+        return {"right": model.score(X, y), "margin": np.abs(model.decision_function(X)).mean()}
+
+    X, y = blobs(rng, n=40)
+    model, options = make_pipeline(smm.Shrinkage(), CLASSIFIER), {"refit": "margin", "cv": 2}
+    ours, peer = (
+        kind(model, {"smm__C": [0.5, 4]}, scoring=scoring, **options).fit(X, y) for kind in SEARCHES
+    )
+    assert_same_scores(ours, peer)
+    assert ours.score(X, y) == peer.score(X, y)

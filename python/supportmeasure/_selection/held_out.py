@@ -9,19 +9,20 @@ from .._data.arrays import Floats
 
 
 class HeldOut:
-    """A fitted machine, with its decisions on the test measures `X` from the shared Gram.
+    """A fitted machine whose decisions on the measures `X` are already known.
 
     Any other input, and any other attribute, goes to the machine itself.
     """
 
     def __init__(self, machine: Any, X: Any, decisions: Floats) -> None:
-        self._whole = machine, X, decisions
+        machine = machine._whole[0] if isinstance(machine, HeldOut) else machine
+        self._whole: tuple[Any, Any, Floats] = machine, X, decisions
 
     def __sklearn_tags__(self) -> Any:
         return self._whole[0].__sklearn_tags__()
 
     def __getattr__(self, name: str) -> Any:
-        machine, held_out, decisions = object.__getattribute__(self, "_whole")
+        machine, known, decisions = object.__getattribute__(self, "_whole")
         own = getattr(machine, name)
         if name == "score":
             return wraps(own)(partial(type(machine).score, self))
@@ -29,7 +30,9 @@ class HeldOut:
             return own
 
         @wraps(own)
-        def method(X: Any, **more: Any) -> Any:
-            return from_decisions(decisions) if X is held_out and not more else own(X, **more)
+        def method(X: Any, *groups: Any, **widths: Any) -> Any:
+            if X is known and not widths:
+                return from_decisions(decisions)
+            return own(X, *groups, **widths)
 
         return method
