@@ -29,6 +29,7 @@ __all__ = ["Axes", "CenteredNorm"]
 # Users' names and labels are shown as they are: "$5 or $6" is no formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 INK = "#1a1a1a"
+_MOST_NAMED = 45
 _CLASS_COLORS = ["#2166ac", "#d6402b", "#1b9e77", "#e6a100", "#7b52ab", "#8c564b", "#e377c2"]
 
 
@@ -39,6 +40,29 @@ def axes(ax: Axes | None) -> Axes:
     from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+def one_each(y: Any, n: int) -> Any:
+    """Return `y` as an array with one value a measure, or None."""
+    if y is not None and np.shape(y) != (n,):
+        raise ValueError(f"y has shape {np.shape(y)}; give one value for each of {n} measures")
+    return None if y is None else np.asarray(y)
+
+
+def shortened(name: Any, limit: int = 40) -> str:
+    """Return a name that leaves room for the picture."""
+    text = str(name)
+    return text if len(text) <= limit else text[: limit - 1] + "\u2026"
+
+
+def crowd(n: int) -> dict[str, Any]:
+    """Return the style of `n` dots: the more there are, the smaller and paler."""
+    return {
+        "s": np.clip(4000 / n, 3, 28),
+        "alpha": 0.85 if n < 500 else 0.5,
+        "lw": 0,
+        "rasterized": n > 2000,
+    }
 
 
 def class_colors(n_classes: int) -> Array:
@@ -130,16 +154,25 @@ def color_bar(ax: Axes, scale: ScalarMappable, label: str) -> None:
     ax.figure.colorbar(scale, ax=ax).set_label(label, **LITERAL)
 
 
-def legend(ax: Axes, labels: Sequence[Any], colors: Array, *, support: bool) -> None:
+def legend(
+    ax: Axes, labels: Sequence[Any], colors: Array, *, support: bool, outside: bool = False
+) -> None:
     """Name the classes, and the ring that marks support measures."""
-    texts = [str(label) for label in labels]
+    texts = [shortened(label) for label in labels]
     handles = [Line2D([], [], ls="", marker="o", color=color) for color in colors]
     if support:
         texts.append("support")
         handles.append(Line2D([], [], ls="", marker="o", ms=8, mfc="none", mec=INK))
-    if not handles:
+    if not 0 < len(handles) <= _MOST_NAMED:
         return
     # The texts are set afterwards, as a legend drops or measures those that it is given.
-    box = ax.legend(handles, ["-"] * len(handles), fontsize="small", handletextpad=0.2)
+    style: dict[str, Any] = {
+        "fontsize": "small",
+        "handletextpad": 0.2,
+        "ncols": 1 + len(texts) // 16,
+    }
+    if outside:
+        style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    box = ax.legend(handles, ["-"] * len(handles), **style)
     for artist, text in zip(box.get_texts(), texts, strict=True):
         artist.set(text=text, **LITERAL)

@@ -1,0 +1,169 @@
+"""Pictures of what a model found: its samples, its features and its populations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from .._data.measures import as_measures
+from .._selection.study import innermost, task_of
+from .._selection.summaries import summarise
+from . import _drawing as draw
+from ._drawing import LITERAL, Axes
+from ._plane import Array
+
+_SCORE_NAMES = {"regression": "prediction", "ranking": "utility", "anomalies": "how unusual"}
+
+
+def samples(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a map with one dot a measure, in any number of features.
+
+    Across is the model's decision, and up is the main way in which the measures differ, found
+    without labels. For more than two classes, both axes come from the classes' scores. Training
+    measures look better separated than new ones will.
+
+    Parameters
+    ----------
+    model : fitted machine, alone or in a pipeline or search
+    X : measures
+    y : array-like of shape (len(X),), optional
+        Colours the dots. By default the model's predictions do.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    check_is_fitted(model)
+    task, measures = task_of(model), as_measures(X)
+    labels = draw.one_each(y, len(measures))
+    if labels is None:
+        labels = model.predict(X)
+        labels = np.where(labels > 0, "normal", "anomaly") if task == "anomalies" else labels
+    scores = model.predict(X) if task == "regression" else model.decision_function(X)
+    ax = draw.axes(ax)
+    scores = -scores if task == "anomalies" else scores
+    sample_map(
+        ax, task, scores, summarise(measures).ranks, labels, getattr(model, "classes_", None)
+    )
+    return ax
+
+
+def sample_map(ax: Axes, task: str, scores: Array, table: Array, y: Any, classes: Any) -> Array:
+    """Draw the map of `samples`, and return the dots' places."""
+    if scores.ndim == 2:
+        places = _main_directions(scores, 2)
+        draw.name_axes(ax, ["class scores, first direction", "class scores, second direction"])
+    else:
+        places = np.column_stack([scores, _main_directions(np.nan_to_num(table, nan=0.5), 1)])
+        across = _SCORE_NAMES.get(task) or "\u2190 {}    score    {} \u2192".format(*classes)
+        draw.name_axes(ax, [across, "main variation between samples"])
+    ax.set_yticks([])
+    if task in ("regression", "ranking"):
+        colors, scale = draw.value_colors(y.astype(float))
+        draw.color_bar(ax, scale, "value")
+    else:
+        names, codes = np.unique(y, return_inverse=True)
+        palette = draw.class_colors(len(names))
+        colors = palette[codes]
+        draw.legend(ax, names.tolist(), palette, support=False, outside=True)
+    draw.dots(ax, places, c=colors, **draw.crowd(len(places)))
+    return places
+
+
+def importances(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
+    """Draw a bar for each of the features and covariates that matter most.
+
+    Parameters
+    ----------
+    model : fitted machine with ``feature_importances_``, alone or in a pipeline or search
+    top : int, default=15
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    values = _learned(model, "feature_importances_")
+    chosen = np.argsort(-values, kind="stable")[:top]
+    names = input_names(model, len(values))
+    ax = draw.axes(ax)
+    ax.barh(range(len(chosen)), values[chosen], color=draw.class_colors(1)[0])
+    _name_bars(ax, [names[k] for k in chosen], "share of the model's attention")
+    return ax
+
+
+def populations(model: Any, X: Any, y: ArrayLike, *, top: int = 6, ax: Axes | None = None) -> Axes:
+    """Draw each telling population's share of the points, by class.
+
+    Parameters
+    ----------
+    model : fitted machine with ``populations``, alone or in a pipeline or search
+    X : measures
+    y : array-like of shape (len(X),)
+    top : int, default=6
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    found = populations_of(model, X, y)[:top]
+    ax = draw.axes(ax)
+    population_bars(ax, found, input_names(model, innermost(model).n_features_in_))
+    return ax
+
+
+def populations_of(model: Any, X: Any, y: Any) -> list[Any]:
+    find = _learned(model, "populations")
+    while (model := getattr(model, "best_estimator_", model)) and isinstance(model, Pipeline):
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    return find(X, y)
+
+
+def population_bars(ax: Axes, found: Sequence[Any], names: Sequence[str]) -> None:
+    classes = list(found[0].shares) if found else []
+    palette, height = draw.class_colors(len(classes)), 0.8 / max(len(classes), 1)
+    for c, label in enumerate(classes):
+        places = np.arange(len(found)) - 0.4 + (c + 0.5) * height
+        ax.barh(places, [each.shares[label] for each in found], height, color=palette[c])
+    marks = (", ".join(names[k] for k in each.features[:3]) for each in found)
+    _name_bars(
+        ax, [f"{i}: {mark}" for i, mark in enumerate(marks, 1)], "share of a sample's points"
+    )
+    draw.legend(ax, classes, palette, support=False, outside=True)
+
+
+def input_names(model: Any, count: int) -> list[str]:
+    """The names of the features, then those of the covariates."""
+    final = innermost(model)
+    d = final.n_features_in_
+    features = getattr(final, "feature_names_in_", [f"feature {k}" for k in range(d)])
+    others = getattr(final, "covariate_names_in_", [f"covariate {k}" for k in range(count - d)])
+    return [*features, *others]
+
+
+def _learned(model: Any, name: str) -> Any:
+    check_is_fitted(model)
+    if not hasattr(final := innermost(model), name):
+        raise ValueError(f"this {type(final).__name__} has no {name}; train with kernel='learned'")
+    return getattr(final, name)
+
+
+def _main_directions(table: Array, count: int) -> Array:
+    if not np.ptp(table, axis=0).any() or len(table) <= count:
+        return np.zeros((len(table), count))
+    return PCA(count, random_state=0).fit_transform(table)
+
+
+def _name_bars(ax: Axes, names: Sequence[str], label: str) -> None:
+    ax.set_yticks(range(len(names)), [draw.shortened(name) for name in names], **LITERAL)
+    ax.invert_yaxis()
+    ax.set_xlabel(label)
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
