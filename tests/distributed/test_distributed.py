@@ -113,7 +113,7 @@ def test_tolerance_is_relative_to_the_whole_input(client):
         K = smm.distributed.gram(uneven, kernel_tol=tolerance)
         assert np.abs(K - exact).max() <= tolerance * scale
 
-    allowed = smm.distributed._block_tolerances(uneven, uneven, {"kernel_tol": 1e-4})
+    allowed = smm.distributed._gram._block_tolerances(uneven, uneven, {"kernel_tol": 1e-4})
     assert_allclose(allowed[0] * exact.diagonal()[:2].mean(), 1e-4 * scale, rtol=1e-3)
     assert_allclose(allowed[1:, 1:], 1e-4)
 

@@ -113,7 +113,7 @@ def held_out_map(ax: Axes, result: Findings, table: Floats, ringed: Any) -> None
     scores = scores[:, 1] if scores.shape[1:] == (2,) else scores
     y = result.y
     if result.task == "anomalies":
-        marks = ("usual", "was flagged") if y is None else ("normal", "true anomaly")
+        marks = ("normal", "unusual") if y is None else ("normal", "true anomaly")
         y = np.where((result.predictions if y is None else y) > 0, *marks)
         ax.axvline(0, **_GUIDE)
     places = sample_map(ax, result.task, scores, table, y, result.classes)

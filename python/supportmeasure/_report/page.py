@@ -78,12 +78,14 @@ def page(
         lead=result.tested_score,
         standing=_standing(result),
         images=images,
+        size_tells=_tells(result, "size alone"),
         populations=populations,
         names=names,
         n_doubtful=len(doubtful),
         listed=listed,
         ids=np.arange(len(result.units)) if X is None or X.ids is None else X.ids,
         reasons=model.reasons(X[listed]) if explains and X is not None else None,
+        has_ids=X is not None and X.ids is not None,
         n_units=len(np.unique(result.units)),
         version=_core.build_info()["version"],
     )
@@ -112,6 +114,15 @@ def _standing(result: Findings) -> dict[str, list[str]]:
         value = result.scores[name][score]
         standing[sides[0] if value < low else sides[1] if value > high else "level"].append(name)
     return standing
+
+
+def _tells(result: Findings, name: str) -> bool:
+    """Whether this baseline is clearly better than a constant."""
+    if not {name, "constant"} <= result.scores.keys():
+        return False
+    score = result.tested_score
+    (low, high), guess = result.intervals[name][score], result.scores["constant"][score]
+    return high < guess if score == "mae" else low > guess
 
 
 def _doubtful(result: Findings) -> Integers:

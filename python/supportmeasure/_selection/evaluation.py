@@ -198,6 +198,7 @@ def _evaluation(study: Study, model: Any, X: Measures | None, answers: Answers) 
         study.task, study.y, study.classes, study.units, folds,
         answers.predictions, answers.scores, study.chances(answers), titles,
         notes=study.notes, _model=model, _study=study, _measures=X,
+        own_probabilities=answers.probabilities is not None,
     )  # fmt: skip
     _record(result, "model", answers, result.probabilities)
     return result

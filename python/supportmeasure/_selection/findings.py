@@ -38,6 +38,7 @@ class Findings:
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     intervals: dict[str, dict[str, tuple[float, float]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    own_probabilities: bool = False
     p_value: float | None = None
     permutation_scores: Floats | None = None
 

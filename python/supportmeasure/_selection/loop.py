@@ -6,6 +6,7 @@ import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from .._data.labels import as_column, as_values, as_weights, encode
 from .._data.measures import as_measures
 from .._estimators.classifiers import FlexSVM, with_widths
 from .._estimators.machine import Machine
+from .._estimators.one_class import OneClassSMM
 from .._estimators.transfer import Transfer
 from .folds import Fold, length
 from .held_out import HeldOut
@@ -112,7 +114,9 @@ class Loop:
         X = self._rows(model, rows, fold)
         if getattr(model, "group_column", "") is None:
             groups = self.params_of(self.fit_params, rows).get("groups")
-            model = HeldOut(model, X, model._decisions(X, groups))
+            return HeldOut(model, X, partial(model._decisions, X, groups)), X
+        if isinstance(model, OneClassSMM):
+            return HeldOut(model, X, partial(model._decisions, X)), X
         return model, X
 
     def params_of(self, params: Params, rows: Integers) -> Params:
@@ -187,7 +191,7 @@ class Loop:
             X = parts[f] if f in parts else _safe_indexing(self.X, folds[f].test)
             if len(candidates) > 1:
                 parts[f] = X
-            model = model if widths else HeldOut(model, X, decisions)
+            model = model if widths else HeldOut(model, X, lambda: decisions)
             outcomes[c][f] = Outcome(assess(model, X, folds[f]), seconds)
 
         def attempt(chosen: Sequence[int]) -> None:

@@ -40,6 +40,8 @@ def balanced_share(hits: NDArray[Any], codes: Integers, units: Integers) -> Scor
 
 
 def auc(scores: Floats, codes: Integers, units: Integers) -> Score:
+    if not np.ptp(scores, axis=0).any():
+        return Score(0.5, 0.5, 0.5)
     return _wilson(*auc_with_influence(scores, codes), units, _balanced_count(codes, units))
 
 

@@ -13,8 +13,8 @@ from .._data.arrays import Floats
 from .._data.measures import Measures
 
 _LEVELS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
-# A quantile of this many points is within a hundredth of a deviation of the whole bag's.
-_MOST_POINTS_SORTED = 20_000
+# A larger bag gives its deviations and quantiles from a sample, of at least 1,000 points.
+_MOST_VALUES_SORTED = 400_000
 
 
 class Summaries(NamedTuple):
@@ -66,10 +66,8 @@ def _of_bag(points: Any, weights: Floats, variances: Floats) -> Floats:
         points, variances, weights = (part[weights > 0] for part in (points, variances, weights))
     mean = np.einsum("i,ij->j", weights / weights.sum(), points)
     low, high = points.min(axis=0), points.max(axis=0)
-    if len(points) > _MOST_POINTS_SORTED:
-        drawn = np.random.default_rng(0).choice(
-            len(points), _MOST_POINTS_SORTED, p=weights / weights.sum()
-        )
+    if len(points) > (most := max(1000, _MOST_VALUES_SORTED // len(mean))):
+        drawn = np.random.default_rng(0).choice(len(points), most, p=weights / weights.sum())
         points, variances, weights = points[drawn], variances[drawn], np.ones(len(drawn))
     shares = weights / weights.sum()
     deviation = np.sqrt(shares @ ((points - mean) ** 2 + variances))

@@ -58,8 +58,8 @@ def shortened(name: Any, limit: int = 40) -> str:
 def crowd(n: int) -> dict[str, Any]:
     """Return the style of `n` dots: the more there are, the smaller and paler."""
     return {
-        "s": np.clip(4000 / n, 3, 28),
-        "alpha": 0.85 if n < 500 else 0.5,
+        "s": np.clip(500 / n**0.5, 3, 32),
+        "alpha": 0.85 if n < 2000 else 0.5,
         "lw": 0,
         "rasterized": n > 2000,
     }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -25,8 +27,8 @@ def samples(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Axes | None =
     """Draw a map with one dot a measure, in any number of features.
 
     Across is the model's decision, and up is the main way in which the measures differ, found
-    without labels. For more than two classes, both axes come from the classes' scores. Training
-    measures look better separated than new ones will.
+    without labels. More than two classes stand on a circle, each pulling the measures that
+    resemble it. Training measures look better separated than new ones will.
 
     Parameters
     ----------
@@ -46,6 +48,9 @@ def samples(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Axes | None =
     if labels is None:
         labels = model.predict(X)
         labels = np.where(labels > 0, "normal", "anomaly") if task == "anomalies" else labels
+    if getattr(innermost(model), "decision_function_shape", None) == "ovo":
+        model = copy.deepcopy(model)
+        innermost(model).decision_function_shape = "ovr"
     scores = model.predict(X) if task == "regression" else model.decision_function(X)
     ax = draw.axes(ax)
     scores = -scores if task == "anomalies" else scores
@@ -58,13 +63,14 @@ def samples(model: Any, X: Any, y: ArrayLike | None = None, *, ax: Axes | None =
 def sample_map(ax: Axes, task: str, scores: Array, table: Array, y: Any, classes: Any) -> Array:
     """Draw the map of `samples`, and return the dots' places."""
     if scores.ndim == 2:
-        places = _main_directions(scores, 2)
-        draw.name_axes(ax, ["class scores, first direction", "class scores, second direction"])
+        places = _among_classes(ax, scores, classes)
     else:
-        places = np.column_stack([scores, _main_directions(np.nan_to_num(table, nan=0.5), 1)])
-        across = _SCORE_NAMES.get(task) or "\u2190 {}    score    {} \u2192".format(*classes)
+        places = np.column_stack([scores, _main_direction(np.nan_to_num(table, nan=0.5))])
+        across = _SCORE_NAMES.get(task) or "\u2190 more like {}  |  more like {} \u2192".format(
+            *map(draw.shortened, classes)
+        )
         draw.name_axes(ax, [across, "main variation between samples"])
-    ax.set_yticks([])
+        ax.set_yticks([])
     if task in ("regression", "ranking"):
         colors, scale = draw.value_colors(y.astype(float))
         draw.color_bar(ax, scale, "value")
@@ -156,10 +162,25 @@ def _learned(model: Any, name: str) -> Any:
     return getattr(final, name)
 
 
-def _main_directions(table: Array, count: int) -> Array:
-    if not np.ptp(table, axis=0).any() or len(table) <= count:
-        return np.zeros((len(table), count))
-    return PCA(count, random_state=0).fit_transform(table)
+def _main_direction(table: Array) -> Array:
+    if not np.ptp(table, axis=0).any():
+        return np.zeros(len(table))
+    return PCA(1, random_state=0).fit_transform(table)[:, 0]
+
+
+def _among_classes(ax: Axes, scores: Array, classes: Any) -> Array:
+    """Name the classes on a circle, and return places that are weighted means of theirs."""
+    angles = 2 * np.pi * np.arange(len(classes)) / len(classes)
+    corners = np.column_stack([np.sin(angles), np.cos(angles)])
+    for (x, y), label in zip(1.06 * corners, classes, strict=True):
+        side = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
+        ax.text(x, y, draw.shortened(label, 20), ha=side, va="center", **LITERAL)
+    ax.fill(*corners.T, color="0.96", zorder=0)
+    ax.set(xlim=(-1.4, 1.4), ylim=(-1.15, 1.15))
+    ax.set_axis_off()
+    # This sharpness takes a clear winner most of the way to its corner, for any number of classes.
+    spreads = np.ptp(scores, axis=1, keepdims=True).mean() or 1
+    return softmax(len(classes) * scores / spreads, axis=1) @ corners
 
 
 def _name_bars(ax: Axes, names: Sequence[str], label: str) -> None:
