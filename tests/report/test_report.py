@@ -116,8 +116,11 @@ def test_verdict_and_mistakes_follow_the_data(rng, tmp_path):
     assert "&lt;b&gt;0&lt;/b&gt;" in page.partition("gets wrong")[2]
     assert "CD4 123" in page
     y = np.arange(40) % 2
-    noise = [rng.normal(size=(5 + label, 2)) for label in y]
-    result = smm.evaluate(smm.SMM(kernel="linear"), noise, y)
+    pairs = np.repeat(
+        rng.normal(size=(20, 1, 2)), 2, axis=0
+    )  # one of each class, equal but in size
+    noise = [np.repeat(point, 5 + label, axis=0) for point, label in zip(pairs, y, strict=True)]
+    result = smm.evaluate(smm.SMM(kernel="linear"), noise, y, groups=np.arange(40) // 2)
     page = written(result, tmp_path).read_text(encoding="utf-8")
     assert "not clearly better than guessing" in page
     assert "number of points in a sample predicts" in page

@@ -173,6 +173,7 @@ def test_a_class_of_one_is_counted_as_missed(classes, rng):
     y[0] = 7
     result = smm.evaluate(smm.SMM(decision_function_shape="ovo"), X, y)
     assert result.predictions[0] != 7
+    assert "1 of the measures must count as wrong" in str(result)
     assert_allclose(result.probabilities.sum(axis=1), 1)
 
 

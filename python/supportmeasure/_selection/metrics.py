@@ -16,8 +16,9 @@ from scipy.stats import rankdata
 from .._data.arrays import Floats, Integers
 
 # Each measure is predicted by a model that was trained on the others, so errors are correlated.
-# With labels that mean nothing, that raises the variance of an accuracy by up to 1 + 2 / pi.
-_OVERLAP = 1 + 2 / np.pi
+# With labels that mean nothing, that raises the variance of an accuracy by up to 1 + 2 / pi,
+# and doubles that of a score of the ranking, which every small change of the model reaches.
+_OVERLAP, _OVERLAP_OF_RANKS = 1 + 2 / np.pi, 2.0
 
 
 class Score(NamedTuple):
@@ -42,7 +43,8 @@ def balanced_share(hits: NDArray[Any], codes: Integers, units: Integers) -> Scor
 def auc(scores: Floats, codes: Integers, units: Integers) -> Score:
     if not np.ptp(scores, axis=0).any():
         return Score(0.5, 0.5, 0.5)
-    return _wilson(*auc_with_influence(scores, codes), units, _balanced_count(codes, units))
+    value, influence = auc_with_influence(scores, codes)
+    return _wilson(value, influence, units, _balanced_count(codes, units), _OVERLAP_OF_RANKS)
 
 
 def auc_with_influence(scores: Floats, codes: Integers) -> tuple[float, Floats]:
@@ -78,7 +80,9 @@ def rank_correlation(predicted: Floats, y: Floats, units: Integers) -> Score:
     a, b = a / (a.std() or 1), b / b.std()
     value = (a * b).mean()
     influence = (a * b - value * (a**2 + b**2) / 2) / len(y)
-    halved = _wilson((1 + value) / 2, influence / 2, units, len(np.unique(units)))
+    halved = _wilson(
+        (1 + value) / 2, influence / 2, units, len(np.unique(units)), _OVERLAP_OF_RANKS
+    )
     return Score(*(2 * bound - 1 for bound in halved))
 
 
@@ -102,7 +106,9 @@ def _spread(influence: Floats, units: Integers) -> tuple[float, float]:
     return variance, stdtrit(count - 1, 0.975)
 
 
-def _wilson(value: float, influence: Floats, units: Integers, count: float) -> Score:
+def _wilson(
+    value: float, influence: Floats, units: Integers, count: float, overlap: float = _OVERLAP
+) -> Score:
     """Wilson's interval for as many independent trials as give this variance.
 
     A perfect score has no variance to go by, and then each of `count` units is one trial.
@@ -110,7 +116,7 @@ def _wilson(value: float, influence: Floats, units: Integers, count: float) -> S
     variance, t = _spread(influence, units)
     most = count * len(units) / len(np.unique(units))
     trials = min(value * (1 - value) / variance, most) if variance > 1e-20 else count
-    k = _OVERLAP * t**2 / max(trials, 1)
+    k = overlap * t**2 / max(trials, 1)
     centre, half = value + k / 2, np.sqrt(max(k * value * (1 - value), 0) + k**2 / 4)
     low, high = np.clip([(centre - half) / (1 + k), (centre + half) / (1 + k)], 0, 1)
     return Score(float(value), float(min(low, value)), float(max(high, value)))

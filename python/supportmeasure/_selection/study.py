@@ -63,6 +63,14 @@ class Study:
                 "cv puts measures of one group, or equal ones, on both sides of a fold, so these "
                 "scores may be too good; a number for cv keeps them together"
             )
+        if self.classes is not None:
+            codes = np.searchsorted(self.classes, self.y)
+            unseen = (np.isin(codes[f.test], codes[f.train], invert=True) for f in self.folds)
+            if count := sum(int(rows.sum()) for rows in unseen):
+                self.notes.append(
+                    f"{count:,} of the measures must count as wrong, because their whole class was "
+                    "held out with them; each class needs at least two measures, in different groups"
+                )
 
     def _column(self, y: Any) -> NDArray[Any]:
         if y is None:
