@@ -213,6 +213,15 @@ def test_deferred_bags_give_the_same_scores(rng):
         assert ours[name] == pytest.approx(scores, abs=1e-4)
 
 
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_shows_only_on_a_terminal(terminal, rng, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: terminal)
+    smm.evaluate(smm.SMM(), *spread_bags(rng, n=10), cv=2)
+    printed = capsys.readouterr()
+    assert ("trees on summaries" in printed.err, printed.out) == (terminal, "")
+    assert terminal or not printed.err
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

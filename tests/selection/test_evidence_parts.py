@@ -7,6 +7,7 @@ from scipy.stats import norm, rankdata
 
 import supportmeasure as smm
 from makers import KINDS, make
+from supportmeasure._data.constructors import deferred_bags
 from supportmeasure._selection import metrics
 from supportmeasure._selection.folds import unit_folds, units_of
 from supportmeasure._selection.permutations import permuted
@@ -58,6 +59,27 @@ def test_summaries_equal_numpys(kind, rng):
     assert_allclose(ours.means, table[:, :3])
     expected = (rankdata(table.round(12), axis=0) - 0.5) / 12
     assert_allclose(ours.ranks, expected[:, : ours.ranks.shape[1]])
+
+
+def test_summaries_read_each_deferred_bag_once(rng):
+    bags, read = rng.normal(size=(6, 30, 2)), []
+
+    def load(i):
+        read.append(i)
+        return bags[i]
+
+    ours = summarise(deferred_bags(load, [30] * 6, ["a", "b"]))
+    assert read == list(range(6))
+    assert_array_equal(ours.ranks, summarise(smm.bags(bags)).ranks)
+
+
+def test_a_large_bag_keeps_its_mean_and_extremes(rng):
+    bags = rng.normal(size=(5, 3000, 400)) * 1.5 ** np.arange(5)[:, None, None]
+    ours = summarise(smm.bags(bags))
+    ranks = ours.ranks.reshape(5, 9, 400) * 5 + 0.5
+    assert_allclose(ours.means, bags.mean(axis=1), atol=1e-12)
+    assert_allclose(ranks[:, 1], rankdata(bags.std(axis=1), axis=0))
+    assert_allclose(ranks[:, 8], rankdata(bags.max(axis=1), axis=0))
 
 
 @pytest.mark.parametrize("each", [1, 4])

@@ -172,6 +172,7 @@ class Loop:
         if unknown := more.keys() - {"sample_weight", "qid", "groups"}:
             raise ValueError(f"folds cannot split {min(unknown)}; give one value of y a measure")
         first = candidates[0].estimator
+        more = group_params(first, measures.groups) | more
         weights = as_weights(more.pop("sample_weight", None), len(measures))
         y = None if self.y is None else as_column(self.y, "y")
         targets, classes = first._targets(y, weights, **more)

@@ -69,7 +69,7 @@ class Study:
             if count := sum(int(rows.sum()) for rows in unseen):
                 self.notes.append(
                     f"{count:,} of the measures must count as wrong, because their whole class was "
-                    "held out with them; each class needs at least two measures, in different groups"
+                    "held out with them; each class needs two measures in different groups"
                 )
 
     def _column(self, y: Any) -> NDArray[Any]:
