@@ -31,7 +31,7 @@ from .._estimators.machine import Machine
 from .._estimators.one_class import OneClassSMM
 from .._estimators.transfer import Transfer
 from .folds import Fold, length
-from .held_out import HeldOut
+from .held_out import with_decisions, with_groups
 
 Params = dict[str, Any]
 WIDTHS = frozenset(["std", "var", "cov"])
@@ -114,9 +114,9 @@ class Loop:
         X = self._rows(model, rows, fold)
         if getattr(model, "group_column", "") is None:
             groups = self.params_of(self.fit_params, rows).get("groups")
-            return HeldOut(model, X, partial(model._decisions, X, groups)), X
+            return with_groups(model, X, groups), X
         if isinstance(model, OneClassSMM):
-            return HeldOut(model, X, partial(model._decisions, X)), X
+            return with_decisions(model, X, partial(model._decisions, X)), X
         return model, X
 
     def params_of(self, params: Params, rows: Integers) -> Params:
@@ -192,7 +192,7 @@ class Loop:
             X = parts[f] if f in parts else _safe_indexing(self.X, folds[f].test)
             if len(candidates) > 1:
                 parts[f] = X
-            model = model if widths else HeldOut(model, X, lambda: decisions)
+            model = model if widths else with_decisions(model, X, lambda: decisions)
             outcomes[c][f] = Outcome(assess(model, X, folds[f]), seconds)
 
         def attempt(chosen: Sequence[int]) -> None:
