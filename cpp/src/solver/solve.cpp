@@ -37,8 +37,11 @@ struct Gap {
   /// Whether a variable is part of no violating pair.
   bool is_settled(const Dual& dual, Index v) const {
     const double g = dual.gradient[v];
-    return !((dual.can_rise(v) & (g >= lowest[dual.group[v]])) |
-             (dual.can_fall(v) & (g <= highest[dual.group[v]])));
+    const bool rises = dual.can_rise(v);
+    const bool falls = dual.can_fall(v);
+    const double low = lowest[dual.group[v]];
+    const double high = highest[dual.group[v]];
+    return !((rises & (g >= low)) | (falls & (g <= high)));
   }
 };
 
