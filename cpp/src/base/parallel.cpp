@@ -20,7 +20,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr auto kReportInterval = std::chrono::milliseconds(50);
 // Waking the threads costs microseconds on an idle machine, and milliseconds on a busy one.
-constexpr double kLeastParallelWork = 4e5;
+[[maybe_unused]] constexpr double kLeastParallelWork = 4e5;
 
 thread_local Scope* current = nullptr;
 thread_local bool is_owner = false;  // Whether this thread opened `current`.
