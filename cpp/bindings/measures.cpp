@@ -10,7 +10,7 @@ struct Bytes {
   std::string value;
 };
 
-bool is_float(const py::array& array) { return array.dtype().is(py::dtype::of<float>()); }
+bool is_float(const py::array& array) { return py::isinstance<py::array_t<float>>(array); }
 
 template <class T>
 void copy(const std::optional<Input<T>>& from, Array<T>& to) {
