@@ -1,7 +1,7 @@
 #include "gram/evaluator.hpp"
 
 #include "base/parallel.hpp"
-#include "gram/low_rank.hpp"
+#include "terms/growth.hpp"
 
 namespace smm {
 namespace {
@@ -19,7 +19,7 @@ void write_block(const simd::Block& block, float* out, float* mirror, Index stri
 // Values for the rows and columns that a low-rank expansion does not cover.
 class Patches {
  public:
-  Patches(const Kernel& kernel, const Embedded& rows, const Embedded& columns)
+  Patches(const Kernel& kernel, const Prepared& rows, const Prepared& columns)
       : kernel_(kernel), rows_(nonzero(rows.uncovered)), columns_(nonzero(columns.uncovered)) {
     if (!rows_.empty()) patch_rows(rows.source.subset(rows_), columns.source);
     if (columns_.empty()) return;
@@ -41,7 +41,7 @@ class Patches {
 
  private:
   Matrix exact(const Side& rows, const Side& columns) const {
-    return Columns(kernel_.embedding, columns, kernel_.tolerance).matrix(rows);
+    return PackedColumns(kernel_.level1, columns, kernel_.tolerance).matrix(rows);
   }
 
   // A large row is far cheaper with some landmarks of its own than exactly.
@@ -87,17 +87,17 @@ void require_finite_kernel(const double* values, Index n) {
           "the kernel overflows; lower gamma or the degree, or rescale the features");
 }
 
-Evaluator::Evaluator(Kernel kernel, Embedded columns)
+Evaluator::Evaluator(Kernel kernel, Prepared columns)
     : kernel_(std::move(kernel)),
-      embedded_(std::move(columns)),
-      tiles_(kernel_.tile_embedding(), embedded_.as_columns(), kernel_.tolerance) {}
+      prepared_(std::move(columns)),
+      tiles_(kernel_.tile_kernel(), prepared_.as_columns(), kernel_.tolerance) {}
 
 Evaluator::Evaluator(const Evaluator& parent, const Indices& indices)
     : kernel_(parent.kernel_),
-      embedded_(parent.embedded_.subset(indices)),
+      prepared_(parent.prepared_.subset(indices)),
       tiles_(parent.tiles_, indices) {}
 
-double Evaluator::single_share(const Embedded& rows) const {
+double Evaluator::single_share(const Prepared& rows) const {
   const Side& side = rows.as_rows();
   Index single = 0;
   Index total = 0;
@@ -108,28 +108,28 @@ double Evaluator::single_share(const Embedded& rows) const {
   return static_cast<double>(single) / static_cast<double>(total);
 }
 
-void Evaluator::evaluate(const Embedded& rows, Sweep sweep, const Sink& sink) const {
-  const Patches patches(kernel_, rows, embedded_);
-  const bool may_overflow = !kernel_.embedding.is_bounded() || kernel_.outer.type == Level2::poly;
-  const bool with_selves = kernel_.outer.type == Level2::rbf;
+void Evaluator::evaluate(const Prepared& rows, Sweep sweep, const Sink& sink) const {
+  const Patches patches(kernel_, rows, prepared_);
+  const bool may_overflow = !kernel_.level1.is_bounded() || kernel_.level2.type == Level2::poly;
+  const bool with_selves = kernel_.level2.type == Level2::rbf;
   tiles_.evaluate(rows.as_rows(), sweep, [&](const TileValues& tile) {
     for (Index r = 0; r < tile.n_rows; ++r) {
       const Index i = tile.rows[r];
       double* const values = tile.row(r);
       if (kernel_.expansion) patches.apply(i, tile.first, tile.n_columns, values);
-      kernel_.outer.apply(values, tile.n_columns, with_selves ? rows.diagonal[i] : 0,
-                          with_selves ? &embedded_.diagonal[tile.first] : nullptr);
+      kernel_.level2.apply(values, tile.n_columns, with_selves ? rows.diagonal[i] : 0,
+                           with_selves ? &prepared_.diagonal[tile.first] : nullptr);
       if (may_overflow) require_finite_kernel(values, tile.n_columns);
       if (!rows.similarity) continue;
       const double* factors = rows.similarity->row(rows.groups[i]);
-      const Index* groups = &embedded_.groups[tile.first];
+      const Index* groups = &prepared_.groups[tile.first];
       for (Index j = 0; j < tile.n_columns; ++j) values[j] *= factors[groups[j]];
     }
     sink(tile);
   });
 }
 
-void Evaluator::fill(const Embedded& rows, double* out, Index stride) const {
+void Evaluator::fill(const Prepared& rows, double* out, Index stride) const {
   evaluate(rows, Sweep::all, [&](const TileValues& tile) {
     for (Index r = 0; r < tile.n_rows; ++r) {
       std::copy_n(tile.row(r), tile.n_columns, out + tile.rows[r] * stride + tile.first);
@@ -137,16 +137,16 @@ void Evaluator::fill(const Embedded& rows, double* out, Index stride) const {
   });
 }
 
-Matrix Evaluator::matrix(const Embedded& rows) const {
-  Matrix out(rows.size(), embedded_.size());
+Matrix Evaluator::matrix(const Prepared& rows) const {
+  Matrix out(rows.size(), prepared_.size());
   fill(rows, out.values.data(), out.cols);
   return out;
 }
 
 template <class T>
 void Evaluator::fill_symmetric(T* out, Index stride) const {
-  const bool streamed = embedded_.size() * stride * Index{sizeof(T)} > kCachedBytes;
-  evaluate(embedded_, Sweep::upper, [&](const TileValues& tile) {
+  const bool streamed = prepared_.size() * stride * Index{sizeof(T)} > kCachedBytes;
+  evaluate(prepared_, Sweep::upper, [&](const TileValues& tile) {
     const Index end = tile.first + tile.n_columns;
     for (Index top = 0, bottom = 1; top < tile.n_rows; top = bottom++) {
       while (bottom < tile.n_rows && tile.rows[bottom] == tile.rows[bottom - 1] + 1) ++bottom;
@@ -165,8 +165,8 @@ void Evaluator::fill_symmetric(T* out, Index stride) const {
       write_block(block, out + row * stride + split, out + split * stride + row, stride);
     }
   });
-  for (Index i = 0; i < embedded_.size(); ++i) {
-    const double self = kernel_.outer.on_diagonal(embedded_.diagonal[i]);
+  for (Index i = 0; i < prepared_.size(); ++i) {
+    const double self = kernel_.level2.on_diagonal(prepared_.diagonal[i]);
     require_finite_kernel(&self, 1);
     out[i * stride + i] = static_cast<T>(self);
   }
@@ -176,7 +176,7 @@ template void Evaluator::fill_symmetric(float*, Index) const;
 template void Evaluator::fill_symmetric(double*, Index) const;
 
 Matrix Evaluator::symmetric() const {
-  Matrix out(embedded_.size(), embedded_.size());
+  Matrix out(prepared_.size(), prepared_.size());
   fill_symmetric(out.values.data(), out.cols);
   return out;
 }

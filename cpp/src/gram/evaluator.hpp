@@ -1,25 +1,25 @@
 // The final kernel between any rows and one set of columns.
 #pragma once
 
-#include "gram/kernel.hpp"
+#include "terms/term.hpp"
 
 namespace smm {
 
 class Evaluator {
  public:
-  Evaluator(Kernel kernel, Embedded columns);
+  Evaluator(Kernel kernel, Prepared columns);
   Evaluator(const Evaluator& parent, const Indices& indices);
 
   const Kernel& kernel() const { return kernel_; }
-  const Embedded& columns() const { return embedded_; }
+  const Prepared& columns() const { return prepared_; }
   const Indices& borders() const { return tiles_.borders(); }
   /// The share of the rows' components that go through single precision.
-  double single_share(const Embedded& rows) const;
+  double single_share(const Prepared& rows) const;
 
-  void evaluate(const Embedded& rows, Sweep sweep, const Sink& sink) const;
+  void evaluate(const Prepared& rows, Sweep sweep, const Sink& sink) const;
   /// Writes row i at `out + i * stride`.
-  void fill(const Embedded& rows, double* out, Index stride) const;
-  Matrix matrix(const Embedded& rows) const;
+  void fill(const Prepared& rows, double* out, Index stride) const;
+  Matrix matrix(const Prepared& rows) const;
 
   /// The columns against themselves, which needs their diagonal. T is float or double.
   template <class T>
@@ -28,8 +28,8 @@ class Evaluator {
 
  private:
   Kernel kernel_;
-  Embedded embedded_;
-  Columns tiles_;
+  Prepared prepared_;
+  PackedColumns tiles_;
 };
 
 /// Throws if a kernel that can overflow has.

@@ -23,7 +23,7 @@ Matrix gram_of(const Measures& x, const Measures* y, const KernelOptions& option
                const Runtime& runtime, Method* method) {
   const Scope scope(runtime);
   const Kernel kernel = checked_kernel(x, y, options);
-  const Plan plan = make_plan(kernel, x, y, {{kernel.outer}, {}, options.low_rank, {}});
+  const Plan plan = make_plan(kernel, x, y, {{kernel.level2}, {}, options.low_rank, {}});
   if (method != nullptr) *method = plan.kernel.method();
   return evaluate(plan, y == nullptr);
 }
@@ -36,7 +36,7 @@ std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
   for (Index i = 0; i < x.size(); ++i) {
     if (x.end(i) - x.begin(i) == 1 && has_spread(data, x.begin(i))) continue;
     const Measures parts = gather_components(data, range(x.begin(i), x.end(i)));
-    const std::vector<double> own = exact.embed(make_side(exact.embedding, parts), true).diagonal;
+    const std::vector<double> own = exact.prepare(make_side(exact.level1, parts), true).diagonal;
     const double mass = data.pool == Pool::mean ? 1 : x.total_weight(i);
     double shares = 0;
     for (Index k = 0; k < parts.size(); ++k) {
@@ -73,9 +73,9 @@ std::vector<double> gram_diagonal(const Measures& given, const KernelOptions& op
   const Measures x = given.loaded();
   require_usable(x, x.n_features());
   const Kernel kernel = make_kernel(options, Scaling::identity(x.n_features()));
-  if (kernel.outer.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
-  std::vector<double> selves = kernel.embed(make_side(kernel.embedding, x), true).diagonal;
-  for (double& self : selves) self = kernel.outer.on_diagonal(self);
+  if (kernel.level2.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
+  std::vector<double> selves = kernel.prepare(make_side(kernel.level1, x), true).diagonal;
+  for (double& self : selves) self = kernel.level2.on_diagonal(self);
   return selves;
 }
 
@@ -90,15 +90,16 @@ Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, M
   const Kernel kernel = checked_kernel(x, y, options);
   // Planned as for a level-2 RBF, which also needs only distances, and, without it, within the
   // tolerance relative to the mean K(P, P).
-  Demand demand{{Outer{Level2::rbf, 1}, Outer{Level2::linear, 1}}, {}, options.low_rank, {}};
-  if (kernel.embedding.form == Form::dot && !form.unbiased) demand.outers.pop_back();
+  Demand demand{
+      {Level2Kernel{Level2::rbf, 1}, Level2Kernel{Level2::linear, 1}}, {}, options.low_rank, {}};
+  if (kernel.level1.form == Form::dot && !form.unbiased) demand.level2s.pop_back();
   Kernel halved = kernel;
   halved.kernel_tol /= 2;
   Plan plan = make_plan(halved, x, y, demand);
-  plan.kernel.outer = {};
+  plan.kernel.level2 = {};
   Matrix distances = evaluate(plan, y == nullptr);
 
-  const auto selves = [&](const Measures& measures, const Embedded& side) {
+  const auto selves = [&](const Measures& measures, const Prepared& side) {
     return form.unbiased ? unbiased_diagonal(kernel, measures, side.diagonal) : side.diagonal;
   };
   const std::vector<double> rows = selves(x, plan.x);

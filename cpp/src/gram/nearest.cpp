@@ -10,13 +10,13 @@ Neighbours nearest(const Scaling& scaling, const Measures& queries, const Measur
                    Index k, bool skip_equal) {
   constexpr Index kBatch = 4 * kGroupMeasures;
   const Index n = queries.size();
-  const Embedding embedding{Form::distance, 1, 0, 1, scaling};
-  const Columns columns(embedding, make_side(embedding, candidates), {});
+  const Level1Kernel level1{Form::distance, 1, 0, 1, scaling};
+  const PackedColumns columns(level1, make_side(level1, candidates), {});
   Neighbours found{k, Array<Index>(checked_size(n, k), -1), Array<double>(n * k, HUGE_VAL)};
   const Stage stage("Neighbours");
   parallel_for(ceil_div(n, kBatch), static_cast<double>(n * candidates.size()) * 20, [&](Index b) {
     const Indices batch = range(b * kBatch, std::min(n, (b + 1) * kBatch));
-    const Side rows = make_side(embedding, queries.subset(batch));
+    const Side rows = make_side(level1, queries.subset(batch));
     columns.evaluate(rows, Sweep::serial, [&](const TileValues& tile) {
       for (Index r = 0; r < tile.n_rows; ++r) {
         Index* const indices = &found.indices[batch[tile.rows[r]] * k];

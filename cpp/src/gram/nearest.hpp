@@ -1,7 +1,7 @@
 // Nearest neighbours by brute force on the distance tile.
 #pragma once
 
-#include "gram/columns.hpp"
+#include "tiles/columns.hpp"
 
 namespace smm {
 

@@ -1,5 +1,5 @@
 // From the caller's options to a kernel: validation, and the "scale" and "auto" rules.
-#include "gram/kernel.hpp"
+#include "terms/term.hpp"
 
 namespace smm {
 namespace {
@@ -17,7 +17,7 @@ void require_polynomial(const char* prefix, int degree, double coef0) {
   require(std::isfinite(coef0), prefix, "coef0 is ", coef0, "; it must be finite");
 }
 
-Outer make_outer(const KernelOptions& options, Level2 otherwise) {
+Level2Kernel make_level2(const KernelOptions& options, Level2 otherwise) {
   require_rate("level2_gamma", options.level2_gamma);
   require_rate("level2_gamma_factor", options.level2_gamma_factor);
   require_polynomial("level2_", options.level2_degree, options.level2_coef0);
@@ -35,10 +35,10 @@ Kernel make_kernel(const KernelOptions& options, Scaling scaling) {
   require(kernel.kernel_tol >= 0 && kernel.kernel_tol <= 1, "kernel_tol is ", kernel.kernel_tol,
           "; it must be from 0 to 1");
   const double gamma = options.gamma.value_or(1 / static_cast<double>(scaling.size()));
-  kernel.embedding = {static_cast<Form>(options.kernel), gamma, options.coef0, options.degree,
-                      std::move(scaling)};
+  kernel.level1 = {static_cast<Form>(options.kernel), gamma, options.coef0, options.degree,
+                   std::move(scaling)};
   kernel.normalize = options.normalize;
-  kernel.outer = make_outer(options, Level2::linear).resolved(0, 0);
+  kernel.level2 = make_level2(options, Level2::linear).resolved(0, 0);
   return kernel;
 }
 
@@ -47,10 +47,10 @@ Level2 level2_for(const Measures& x, const KernelOptions& options) {
   return x.is_plain() || x.data()->pool == Pool::sum ? Level2::linear : Level2::rbf;
 }
 
-Outer training_outer(const KernelOptions& options, const Measures& x) {
-  Outer outer = make_outer(options, level2_for(x, options));
-  outer.factor = options.level2_gamma_factor;
-  return outer;
+Level2Kernel training_level2(const KernelOptions& options, const Measures& x) {
+  Level2Kernel level2 = make_level2(options, level2_for(x, options));
+  level2.factor = options.level2_gamma_factor;
+  return level2;
 }
 
 Kernel make_training_kernel(const KernelOptions& options, const Measures& x,
@@ -66,25 +66,25 @@ Kernel make_training_kernel(const KernelOptions& options, const Measures& x,
   }
   filled.gamma = options.gamma_factor * filled.gamma.value_or(1);
   Kernel kernel = make_kernel(filled, std::move(scaling));
-  kernel.outer = training_outer(options, x);
+  kernel.level2 = training_level2(options, x);
   return kernel;
 }
 
 KernelOptions options_of(const Kernel& kernel) {
   KernelOptions options;
-  options.kernel = static_cast<PointKernel>(kernel.embedding.form);
-  options.gamma = kernel.embedding.gamma;
-  options.degree = kernel.embedding.degree;
-  options.coef0 = kernel.embedding.coef0;
+  options.kernel = static_cast<PointKernel>(kernel.level1.form);
+  options.gamma = kernel.level1.gamma;
+  options.degree = kernel.level1.degree;
+  options.coef0 = kernel.level1.coef0;
   options.normalize = kernel.normalize;
-  options.level2 = kernel.outer.type;
-  options.level2_gamma = kernel.outer.gamma;
-  options.level2_degree = kernel.outer.degree;
-  options.level2_coef0 = kernel.outer.coef0;
+  options.level2 = kernel.level2.type;
+  options.level2_gamma = kernel.level2.gamma;
+  options.level2_degree = kernel.level2.degree;
+  options.level2_coef0 = kernel.level2.coef0;
   options.kernel_tol = kernel.kernel_tol;
-  const Scaling identity = Scaling::identity(kernel.embedding.d());
-  options.standardize = kernel.embedding.scaling.centre != identity.centre ||
-                        kernel.embedding.scaling.inverse_scale != identity.inverse_scale;
+  const Scaling identity = Scaling::identity(kernel.level1.d());
+  options.standardize = kernel.level1.scaling.centre != identity.centre ||
+                        kernel.level1.scaling.inverse_scale != identity.inverse_scale;
   return options;
 }
 

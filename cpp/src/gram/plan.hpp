@@ -7,7 +7,7 @@ namespace smm {
 
 /// What level 1 will be used for.
 struct Demand {
-  std::vector<Outer> outers;
+  std::vector<Level2Kernel> level2s;
   std::vector<double> weights;  // Of the measures of x; empty is all 1.
   bool low_rank = true;
   /// The mean squared distance, once known; until then "scale" is estimated.
@@ -24,8 +24,8 @@ struct Demand {
 
 struct Plan {
   Kernel kernel;
-  Embedded x;
-  Embedded y;
+  Prepared x;
+  Prepared y;
 };
 
 /// For x against y, or against itself if y is null.
@@ -35,8 +35,8 @@ Plan make_plan(Kernel kernel, const Measures& x, const Measures* y, const Demand
 constexpr Index kExactDistanceLimit = 4096;
 
 /// The weighted mean of |mu_P - mu_Q|^2 over all ordered pairs. Past the limit it is estimated in
-/// linear time, from the pairs within random blocks. `level1` may give the finished Gram.
-double mean_distance(const Kernel& kernel, const Embedded& x, const std::vector<double>& weights,
-                     const Matrix* level1 = nullptr);
+/// linear time, from the pairs within random blocks. `gram` may give the finished Gram.
+double mean_distance(const Kernel& kernel, const Prepared& x, const std::vector<double>& weights,
+                     const Matrix* gram = nullptr);
 
 }  // namespace smm

@@ -7,7 +7,7 @@ namespace smm {
 namespace {
 
 void require_linear(const Kernel& kernel, const char* name) {
-  require(kernel.outer.type == Level2::linear, name,
+  require(kernel.level2.type == Level2::linear, name,
           " needs level2='linear', under which the decision is a mean of one function; "
           "use explain, or refit");
 }
@@ -18,13 +18,13 @@ class Explainer {
   explicit Explainer(const Model::State& state)
       : solution_(state.solution),
         kernel_(state.support().kernel().exact()),
-        is_linear_(kernel_.outer.type == Level2::linear && !kernel_.normalize),
-        plain_(level1(state.support().kernel())),
-        support_(plain_, embed(kernel_, state.support().measures())) {}
+        is_linear_(kernel_.level2.type == Level2::linear && !kernel_.normalize),
+        plain_(level1_of(state.support().kernel())),
+        support_(plain_, prepare(kernel_, state.support().measures())) {}
 
   void explain(const Measures& measure, double* out) const {
     const Components& data = *measure.data();
-    const Embedded whole = embed(plain_, measure);
+    const Prepared whole = prepare(plain_, measure);
     const double self = whole.diagonal[0];
     const double unit = !kernel_.normalize ? 1 : self > 0 ? 1 / std::sqrt(self) : 0;
     const Index outputs = length(solution_.intercept);
@@ -39,11 +39,11 @@ class Explainer {
         const double value = inner(0, j) * unit;
         const double slope =
             solution_.dual_coef(m, j) *
-            kernel_.outer.slope(value, self * unit * unit, support_.columns().diagonal[j]);
+            kernel_.level2.slope(value, self * unit * unit, support_.columns().diagonal[j]);
         slopes(output, j) = slope * unit;
-        pull[output] += kernel_.normalize                   ? slope * value * unit * unit
-                        : kernel_.outer.type == Level2::rbf ? slope
-                                                            : 0;
+        pull[output] += kernel_.normalize                    ? slope * value * unit * unit
+                        : kernel_.level2.type == Level2::rbf ? slope
+                                                             : 0;
       }
     });
 
@@ -53,7 +53,7 @@ class Explainer {
     const double total = measure.total_weight(0);
     for_each_batch(
         parts, std::max<Index>(48, (1 << 20) / (inner.cols + 1)), [&](const Indices& batch) {
-          const Embedded rows = plain_.embed(parts.subset(batch));
+          const Prepared rows = plain_.prepare(parts.subset(batch));
           const Matrix others = support_.matrix(rows);
           const Matrix own = is_linear_ ? Matrix(rows.size(), 1, 0.0) : itself.matrix(rows);
           for (Index r = 0; r < rows.size(); ++r) {
@@ -73,15 +73,15 @@ class Explainer {
 
  private:
   // A nonlinear level 2 amplifies errors, so only a linear one may use single precision.
-  Kernel level1(const Kernel& fitted) const {
-    Kernel plain = kernel_.with_outer({});
+  Kernel level1_of(const Kernel& fitted) const {
+    Kernel plain = kernel_.with_level2({});
     plain.normalize = false;
     if (is_linear_ && fitted.tolerance.single) plain.tolerance = fitted.tolerance;
     return plain;
   }
 
-  static Embedded embed(const Kernel& kernel, const Measures& x) {
-    return kernel.embed(make_side(kernel.embedding, x), true);
+  static Prepared prepare(const Kernel& kernel, const Measures& x) {
+    return kernel.prepare(make_side(kernel.level1, x), true);
   }
 
   const Solution& solution_;
@@ -150,12 +150,12 @@ Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runt
   const Scope scope(runtime);
   const Measures x = state_->smoothed(measures);
   const Kernel& kernel = state_->support().kernel();
-  const Embedding& embedding = kernel.embedding;
+  const Level1Kernel& level1 = kernel.level1;
   require_linear(kernel, "risk_deviation_bound");
   require(
-      embedding.form == Form::rbf || embedding.form == Form::dot,
+      level1.form == Form::rbf || level1.form == Form::dot,
       "risk_deviation_bound needs the kernel 'rbf' or 'linear', whose Lipschitz constant is known");
-  require_usable(x, embedding.d());
+  require_usable(x, level1.d());
   const Matrix on_support = state_->sums(support_measures());
   std::vector<double> squared_norms(on_support.cols, 0.0);
   for_each_run(solution(), [&](Index output, Index m, Index first, Index end) {
@@ -163,11 +163,11 @@ Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runt
       squared_norms[output] += solution().dual_coef(m, j) * on_support(j, output);
     }
   });
-  const double rate = embedding.form == Form::rbf ? 2 * embedding.gamma : 1;
+  const double rate = level1.form == Form::rbf ? 2 * level1.gamma : 1;
   const Matrix means = x.means();
   Matrix bounds(x.size(), on_support.cols);
   for (Index i = 0; i < x.size(); ++i) {
-    const double sigma = total_deviation(embedding.scaling, x, i, means.row(i));
+    const double sigma = total_deviation(level1.scaling, x, i, means.row(i));
     for (Index p = 0; p < bounds.cols; ++p) {
       bounds(i, p) = 2 * sigma * std::sqrt(rate * std::max(squared_norms[p], 0.0));
     }

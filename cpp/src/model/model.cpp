@@ -61,7 +61,7 @@ KernelOptions Model::kernel() const {
 }
 
 std::vector<double> Model::scales() const {
-  std::vector<double> scales = state_->support().kernel().embedding.scaling.inverse_scale;
+  std::vector<double> scales = state_->support().kernel().level1.scaling.inverse_scale;
   for (double& scale : scales) scale = 1 / scale;
   return scales;
 }
@@ -95,15 +95,17 @@ Model Model::with_measures(const Measures& support, const KernelOptions& options
   require(support.size() == n && length(diagonal) == n && length(first_row) == n, "give the ", n,
           " support measures and their kernel values");
   const Kernel kernel = make_kernel(options, Scaling::identity(support.n_features()));
-  const Plan plan = make_plan(kernel, support, nullptr, {{kernel.outer}, {}, options.low_rank, {}});
+  const Plan plan =
+      make_plan(kernel, support, nullptr, {{kernel.level2}, {}, options.low_rank, {}});
   auto state = std::make_shared<State>(*state_);
-  state->reference = std::make_shared<const Reference>(plan.kernel, support, plan.x, range(0, n));
+  state->reference =
+      std::make_shared<const SupportMeasures>(plan.kernel, support, plan.x, range(0, n));
   const Matrix row = state->reference->matrix(support.subset(range(0, std::min<Index>(n, 1))));
   for (Index j = 0; j < n; ++j) {
     const double allowed =
         std::max(1e-3, 10 * kernel.kernel_tol) * sum(diagonal) / static_cast<double>(n);
     require(std::abs(row(0, j) - first_row[j]) <= allowed &&
-                std::abs(kernel.outer.on_diagonal(plan.x.diagonal[j]) - diagonal[j]) <= allowed,
+                std::abs(kernel.level2.on_diagonal(plan.x.diagonal[j]) - diagonal[j]) <= allowed,
             "gram does not match this kernel at measure ", solution().support[j],
             "; give the estimator the measures and the kernel arguments that made it");
   }
@@ -120,7 +122,7 @@ void Model::State::write(const Writer& out) const {
 Model Model::State::read(const Reader& in) {
   auto state = std::make_shared<State>();
   model_fields(in, *state);
-  if (in.has("kernel.form")) state->reference = std::make_shared<const Reference>(in);
+  if (in.has("kernel.form")) state->reference = std::make_shared<const SupportMeasures>(in);
   if (in.has("normality.nu")) state->normality.emplace(in.in("normality"));
   if (in.has("widths.varies"))
     state->widths = std::make_shared<const NeighbourWidths>(in.in("widths"));

@@ -1,7 +1,7 @@
 #include "base/parallel.hpp"
 #include "measures/validation.hpp"
-#include "model/probability.hpp"
 #include "model/state.hpp"
+#include "train/probability.hpp"
 
 namespace smm {
 namespace {
@@ -43,7 +43,7 @@ void for_each_block(const Model::State& state, const Measures& x, const Body& bo
 
 }  // namespace
 
-const Reference& Model::State::support() const {
+const SupportMeasures& Model::State::support() const {
   require(reference != nullptr,
           "this model was trained on a precomputed Gram and holds no measures; pass kernel rows");
   return *reference;
@@ -58,9 +58,9 @@ Matrix Model::State::sums(const Measures& x, const Indices& groups,
   Indices slots{0};
   for (const auto& pieces : blocks) slots.push_back(slots.back() + length(pieces));
   Matrix out(x.size(), length(solution.intercept), 0.0);
-  const Index widest = std::max(slots.back(), evaluator.kernel().tile_embedding().d());
+  const Index widest = std::max(slots.back(), evaluator.kernel().tile_kernel().d());
   for_each_batch(x, std::clamp<Index>((1 << 21) / widest, 48, 6144), [&](const Indices& batch) {
-    Embedded rows = evaluator.kernel().embed(x.subset(batch));
+    Prepared rows = evaluator.kernel().prepare(x.subset(batch));
     if (similarity) rows.groups = take(groups, batch);
     rows.similarity = similarity;
     Matrix parts(rows.size(), slots.back());

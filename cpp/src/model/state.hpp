@@ -1,25 +1,25 @@
 // What a model holds.
 #pragma once
 
-#include "model/normality.hpp"
-#include "model/reference.hpp"
+#include "model/support.hpp"
+#include "train/normality.hpp"
 
 namespace smm {
 
 struct Model::State {
   Solution solution;
   Names names;
-  std::shared_ptr<const Reference> reference;  // Null for a precomputed Gram.
-  Matrix sigmoids;                             // Empty without probabilities.
+  std::shared_ptr<const SupportMeasures> reference;  // Null for a precomputed Gram.
+  Matrix sigmoids;                                   // Empty without probabilities.
   std::optional<Normality> normality;
   std::shared_ptr<const NeighbourWidths> widths;
 
   Measures smoothed(const Measures& x) const { return widths ? widths->fill(x) : x; }
 
   /// Throws for a precomputed Gram.
-  const Reference& support() const;
+  const SupportMeasures& support() const;
 
-  /// The sums of coef K, without intercepts. `groups` and `similarity` are as in `Embedded`.
+  /// The sums of coef K, without intercepts. `groups` and `similarity` are as in `Prepared`.
   Matrix sums(const Measures& x, const Indices& groups = {},
               const std::shared_ptr<const Matrix>& similarity = {}) const;
   Matrix sums(MatrixView kernel_rows) const;

@@ -1,0 +1,134 @@
+#include "train/probability.hpp"
+
+#include <Eigen/Dense>
+
+#include "base/parallel.hpp"
+#include "measures/moments.hpp"
+
+namespace smm {
+namespace {
+
+constexpr Index kFolds = 5;
+constexpr double kLeastSlope = 1e-6;
+constexpr double kUsualSlope = 3;  // 95% at the margin, where a class is too small to hold out.
+
+double sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
+
+// Platt's fit: a weighted logistic regression on targets softened by one pseudo-count a class.
+Eigen::Vector2d fit_sigmoid(const std::vector<double>& scores, const std::vector<double>& y,
+                            const std::vector<double>& weights) {
+  const double unit = weight_unit(weights);
+  double counts[2] = {};
+  for (Index i = 0; i < length(y); ++i) counts[y[i] > 0 ? 1 : 0] += weights[i] / unit;
+  std::vector<double> targets = y;
+  for (double& t : targets) t = t > 0 ? (counts[1] + 1) / (counts[1] + 2) : 1 / (counts[0] + 2);
+  const auto loss = [&](const Eigen::Vector2d& line) {
+    double total = 0;
+    for (Index i = 0; i < length(y); ++i) {
+      const double z = line[0] * scores[i] + line[1];
+      total +=
+          weights[i] * (std::max(z, 0.0) + std::log1p(std::exp(-std::abs(z))) - targets[i] * z);
+    }
+    return total;
+  };
+  const double rate = weighted_mean(targets, weights);
+  const Eigen::Vector2d flat(kLeastSlope, std::log(rate / (1 - rate)));
+  Eigen::Vector2d line(0, flat[1]);
+  for (int iteration = 0; iteration < 100; ++iteration) {
+    Eigen::Vector2d gradient = Eigen::Vector2d::Zero();
+    Eigen::Matrix2d hessian = Eigen::Matrix2d::Zero();
+    for (Index i = 0; i < length(y); ++i) {
+      const Eigen::Vector2d x(scores[i], 1);
+      const double p = sigmoid(line.dot(x));
+      gradient += weights[i] * (p - targets[i]) * x;
+      hessian += weights[i] * p * (1 - p) * x * x.transpose();
+    }
+    hessian.diagonal() *= 1 + 1e-10;
+    Eigen::Vector2d step = hessian.ldlt().solve(gradient);
+    const double before = loss(line);
+    if (!(gradient.dot(step) > 1e-20 * before)) break;
+    for (int halving = 0; halving < 40 && !(loss(line - step) <= before * (1 + 1e-14)); ++halving) {
+      step /= 2;
+    }
+    line -= step;
+  }
+  return line[0] > kLeastSlope && line.allFinite() ? line : flat;
+}
+
+bool can_hold_out(const Sample& pair, const Indices& folds, double y) {
+  const Index first = std::find(pair.y.begin(), pair.y.end(), y) - pair.y.begin();
+  for (Index i = first; i < pair.size(); ++i) {
+    if (pair.y[i] == y && folds[i] != folds[first]) return true;
+  }
+  return false;
+}
+
+void score_fold(const Problem& problem, const TrainingKernel& rows, double C, const Sample& pair,
+                const Indices& folds, Index fold, std::vector<double>& scores) {
+  Indices parts[2];
+  for (Index i = 0; i < pair.size(); ++i) parts[folds[i] == fold ? 1 : 0].push_back(i);
+  if (parts[1].empty()) return;
+  const Sample train = pair.subset(parts[0]);
+  Dual cold;
+  const Fit fit = fit_binary(problem, rows, train, C, cold);
+  const std::vector<double> sums =
+      weighted_rows(*rows.kernel, train.rows, fit.coef, Distinct(take(pair.rows, parts[1])));
+  for (Index k = 0; k < length(sums); ++k) scores[parts[1][k]] = sums[k] + fit.intercept;
+}
+
+}  // namespace
+
+Matrix fit_sigmoids(const Problem& problem, const TrainingKernel& rows, const Solution& solution,
+                    const std::vector<std::uint64_t>& fingerprints) {
+  const Stage stage("Calibration");
+  const Pairs pairs = class_pairs(length(problem.classes));
+  Matrix sigmoids(length(pairs), 2);
+  rows.for_each_fit(length(pairs), [&](Index p) {
+    Indices places;
+    const Sample pair = problem.pair_sample(pairs[p][0], pairs[p][1], places);
+    const Indices folds = assign_folds(pair, fingerprints, kFolds);
+    Eigen::Map<Eigen::Vector2d> line(sigmoids.row(p));
+    line = Eigen::Vector2d(kUsualSlope, 0);
+    if (!can_hold_out(pair, folds, 1) || !can_hold_out(pair, folds, -1)) return;
+    std::vector<double> scores(pair.size());
+    rows.for_each_fit(kFolds, [&](Index fold) {
+      score_fold(problem, rows, solution.C, pair, folds, fold, scores);
+      stage.advance(1 / static_cast<double>(kFolds * length(pairs)));
+    });
+    line = fit_sigmoid(scores, pair.y, take(problem.sample.weights, places));
+  });
+  return sigmoids;
+}
+
+// Many classes: the p that minimises the sum of (r_ba p_a - r_ab p_b)^2 and sums to 1, where r_ab
+// is a's probability against b (Wu, Lin and Weng's coupling).
+Matrix class_probabilities(const Matrix& sigmoids, MatrixView decisions, Index n_classes) {
+  Matrix out(decisions.rows, n_classes);
+  const Pairs pairs = class_pairs(n_classes);
+  const auto log_odds = [&](Index i, Index p) {
+    return sigmoids(p, 0) * decisions(i, p) + sigmoids(p, 1);
+  };
+  Eigen::MatrixXd system(n_classes, n_classes);
+  for (Index i = 0; i < out.rows; ++i) {
+    if (n_classes == 2) {
+      out(i, 0) = sigmoid(-log_odds(i, 0));
+      out(i, 1) = sigmoid(log_odds(i, 0));
+      continue;
+    }
+    system.setOnes();
+    for (Index p = 0; p < length(pairs); ++p) {
+      const auto [a, b] = pairs[p];
+      const double r = std::clamp(sigmoid(log_odds(i, p)), 1e-7, 1 - 1e-7);
+      system(a, a) += square(1 - r);
+      system(b, b) += square(r);
+      system(b, a) -= r * (1 - r);
+    }
+    Eigen::Map<Eigen::VectorXd> p(out.row(i), n_classes);
+    p = Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(system).solve(Eigen::VectorXd::Ones(n_classes));
+    p = p.cwiseMax(1e-15);
+    p /= std::accumulate(out.row(i), out.row(i + 1), 0.0);
+  }
+  return out;
+}
+
+}  // namespace smm

@@ -1,0 +1,53 @@
+// The training measures under one final kernel, and the level-1 Gram that several can share.
+#pragma once
+
+#include "gram/plan.hpp"
+#include "steps/widths.hpp"
+#include "train/problem.hpp"
+
+namespace smm {
+
+struct TrainingSet {
+  TrainingKernel rows;
+  // Absent for a precomputed Gram:
+  Measures x;
+  Kernel kernel;
+  std::optional<Prepared> prepared;
+  std::shared_ptr<const NeighbourWidths> widths;  // What made x, if anything.
+};
+
+TrainingSet make_training_set(const Measures& x, Kernel kernel, Prepared prepared,
+                              double cache_size, bool reused);
+
+class TrainingGram {
+ public:
+  /// `level2s` are all the level-2 kernels that will be asked for.
+  TrainingGram(Measures x, const std::vector<double>& weights, const KernelOptions& options,
+               const std::vector<Level2Kernel>& level2s, double cache_size);
+
+  /// With `last`, level 1 is used up. `reused` says that several machines will be trained.
+  TrainingSet under(const Level2Kernel& level2, bool reused, bool last);
+
+  Level2Kernel resolved(const Level2Kernel& level2) const {
+    return level2.resolved(distance_, mean_self_);
+  }
+  const Plan& plan() const { return plan_; }
+  double distance() const { return distance_; }
+
+ private:
+  void compute(const Kernel& kernel, const Demand& demand);
+
+  Measures x_;
+  std::shared_ptr<const NeighbourWidths> widths_;
+  double cache_size_;
+  Plan plan_;
+  Matrix gram_;
+  double distance_ = 0;
+  double mean_self_ = 0;
+};
+
+/// Trains, calibrates and keeps the support measures. Support index i becomes `labels[i]`.
+Model fit_model(const Problem& problem, const TrainingSet& set, std::vector<Dual>& warm,
+                const Indices& labels, Index n_training, Solution* on_rows = nullptr);
+
+}  // namespace smm
