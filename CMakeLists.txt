@@ -54,8 +54,10 @@ target_compile_definitions(supportmeasure PRIVATE
   Eigen=smm_eigen EIGEN_DONT_PARALLELIZE SMM_VERSION="${PROJECT_VERSION}"
   SMM_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
+# A point kernel's file also holds its formulas, which are compiled for each instruction set.
+file(GLOB point_kernels CONFIGURE_DEPENDS cpp/src/kernels/*.cpp)
 function(smm_add_isa name)
-  add_library(smm_${name} OBJECT cpp/src/simd/table.cpp)
+  add_library(smm_${name} OBJECT cpp/src/simd/table.cpp ${point_kernels})
   smm_configure(smm_${name})
   target_compile_definitions(smm_${name} PRIVATE SMM_ISA=${name})
   # GCC's own intrinsics trip its warnings about uninitialised values.

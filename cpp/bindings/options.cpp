@@ -6,12 +6,10 @@ namespace smm::python {
 namespace {
 
 void bind_enums(py::module_& module) {
-  py::enum_<PointKernel>(module, "PointKernel")
-      .value("linear", PointKernel::linear)
-      .value("poly", PointKernel::poly)
-      .value("rbf", PointKernel::rbf)
-      .value("laplacian", PointKernel::laplacian)
-      .value("energy", PointKernel::energy);
+  py::enum_<PointKernel> kernels(module, "PointKernel");
+#define SMM_VALUE(name) kernels.value(#name, PointKernel::name);
+  SMM_POINT_KERNELS(SMM_VALUE)
+  kernels.def_property_readonly("uses_gamma", uses_gamma);
   py::enum_<Level2>(module, "Level2")
       .value("linear", Level2::linear)
       .value("poly", Level2::poly)

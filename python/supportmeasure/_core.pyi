@@ -26,11 +26,7 @@ class Pool(_Enum):
     sum: ClassVar[Pool]
 
 class PointKernel(_Enum):
-    linear: ClassVar[PointKernel]
-    poly: ClassVar[PointKernel]
-    rbf: ClassVar[PointKernel]
-    laplacian: ClassVar[PointKernel]
-    energy: ClassVar[PointKernel]
+    uses_gamma: bool
 
 class Level2(_Enum):
     linear: ClassVar[Level2]

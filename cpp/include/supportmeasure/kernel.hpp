@@ -4,12 +4,10 @@
 #include <optional>
 
 #include <supportmeasure/measures.hpp>
+#include <supportmeasure/point_kernels.hpp>
 #include <supportmeasure/runtime.hpp>
 
 namespace smm {
-
-/// The kernel k on points. Level 1 is K(P, Q) = E k(x, z), with x ~ P and z ~ Q independent.
-enum class PointKernel { linear, poly, rbf, laplacian, energy };
 
 /// What is applied to level 1, after `normalize`.
 enum class Level2 { linear, poly, rbf };

@@ -92,7 +92,7 @@ Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, M
   // tolerance relative to the mean K(P, P).
   Demand demand{
       {Level2Kernel{Level2::rbf, 1}, Level2Kernel{Level2::linear, 1}}, {}, options.low_rank, {}};
-  if (kernel.level1.form == Form::dot && !form.unbiased) demand.level2s.pop_back();
+  if (kernel.level1.is(linear_form()) && !form.unbiased) demand.level2s.pop_back();
   Kernel halved = kernel;
   halved.kernel_tol /= 2;
   Plan plan = make_plan(halved, x, y, demand);

@@ -10,7 +10,7 @@ Neighbours nearest(const Scaling& scaling, const Measures& queries, const Measur
                    Index k, bool skip_equal) {
   constexpr Index kBatch = 4 * kGroupMeasures;
   const Index n = queries.size();
-  const Level1Kernel level1{Form::distance, 1, 0, 1, scaling};
+  const Level1Kernel level1{&distance_form(), 1, 0, 1, scaling};
   const PackedColumns columns(level1, make_side(level1, candidates), {});
   Neighbours found{k, Array<Index>(checked_size(n, k), -1), Array<double>(n * k, HUGE_VAL)};
   const Stage stage("Neighbours");

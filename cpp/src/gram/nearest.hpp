@@ -1,6 +1,7 @@
 // Nearest neighbours by brute force on the distance tile.
 #pragma once
 
+#include "kernels/forms.hpp"
 #include "tiles/columns.hpp"
 
 namespace smm {

@@ -27,6 +27,8 @@ Level2Kernel make_level2(const KernelOptions& options, Level2 otherwise) {
 
 }  // namespace
 
+bool uses_gamma(PointKernel kernel) { return form_of(kernel).uses_gamma(); }
+
 Kernel make_kernel(const KernelOptions& options, Scaling scaling) {
   require_rate("gamma", options.gamma);
   require_polynomial("", options.degree, options.coef0);
@@ -35,7 +37,7 @@ Kernel make_kernel(const KernelOptions& options, Scaling scaling) {
   require(kernel.kernel_tol >= 0 && kernel.kernel_tol <= 1, "kernel_tol is ", kernel.kernel_tol,
           "; it must be from 0 to 1");
   const double gamma = options.gamma.value_or(1 / static_cast<double>(scaling.size()));
-  kernel.level1 = {static_cast<Form>(options.kernel), gamma, options.coef0, options.degree,
+  kernel.level1 = {&form_of(options.kernel), gamma, options.coef0, options.degree,
                    std::move(scaling)};
   kernel.normalize = options.normalize;
   kernel.level2 = make_level2(options, Level2::linear).resolved(0, 0);
@@ -72,7 +74,7 @@ Kernel make_training_kernel(const KernelOptions& options, const Measures& x,
 
 KernelOptions options_of(const Kernel& kernel) {
   KernelOptions options;
-  options.kernel = static_cast<PointKernel>(kernel.level1.form);
+  options.kernel = kernel_of(*kernel.level1.form);
   options.gamma = kernel.level1.gamma;
   options.degree = kernel.level1.degree;
   options.coef0 = kernel.level1.coef0;

@@ -172,7 +172,7 @@ Plan make_plan(Kernel given, const Measures& x, const Measures* y, const Demand&
   Plan plan{std::move(given), {}, {}};
   Kernel& kernel = plan.kernel;
   const auto is_rbf = [](const Level2Kernel& level2) { return level2.type == Level2::rbf; };
-  const bool linear = kernel.level1.form == Form::dot;
+  const bool linear = kernel.level1.is(linear_form());
   kernel.distances_only = linear && !kernel.normalize &&
                           std::all_of(demand.level2s.begin(), demand.level2s.end(), is_rbf);
   plan.x.source = make_side(kernel.level1, x);

@@ -152,8 +152,9 @@ Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runt
   const Kernel& kernel = state_->support().kernel();
   const Level1Kernel& level1 = kernel.level1;
   require_linear(kernel, "risk_deviation_bound");
+  const std::optional<double> steepness = level1.form->steepness(level1);
   require(
-      level1.form == Form::rbf || level1.form == Form::dot,
+      steepness.has_value(),
       "risk_deviation_bound needs the kernel 'rbf' or 'linear', whose Lipschitz constant is known");
   require_usable(x, level1.d());
   const Matrix on_support = state_->sums(support_measures());
@@ -163,13 +164,12 @@ Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runt
       squared_norms[output] += solution().dual_coef(m, j) * on_support(j, output);
     }
   });
-  const double rate = level1.form == Form::rbf ? 2 * level1.gamma : 1;
   const Matrix means = x.means();
   Matrix bounds(x.size(), on_support.cols);
   for (Index i = 0; i < x.size(); ++i) {
     const double sigma = total_deviation(level1.scaling, x, i, means.row(i));
     for (Index p = 0; p < bounds.cols; ++p) {
-      bounds(i, p) = 2 * sigma * std::sqrt(rate * std::max(squared_norms[p], 0.0));
+      bounds(i, p) = 2 * sigma * std::sqrt(*steepness * std::max(squared_norms[p], 0.0));
     }
   }
   return bounds;

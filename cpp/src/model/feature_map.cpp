@@ -26,7 +26,7 @@ std::shared_ptr<const Expansion> nystroem(const Level1Kernel& level1, const Meas
                                           Random& random) {
   require(rank <= kMostLandmarks, "n_components is ", rank, "; method 'nystroem' allows up to ",
           kMostLandmarks, ", and 'fourier' more");
-  require(level1.form != Form::poly || level1.coef0 >= 0,
+  require(level1.form->is_definite(level1),
           "a polynomial kernel with a negative coef0 has no feature vectors; use coef0 >= 0");
   const Side side = make_side(level1, x);
   const Indices all = range(0, x.size());
@@ -45,26 +45,18 @@ std::shared_ptr<const Expansion> nystroem(const Level1Kernel& level1, const Meas
   return expansion.rank() > 0 ? std::make_shared<const Expansion>(std::move(expansion)) : nullptr;
 }
 
-// The RBF's spectrum is normal and the Laplacian's Cauchy. Each frequency gives a cosine and a
-// sine; one left over gets a random phase.
+// Each frequency gives a cosine and a sine; one left over gets a random phase.
 void draw_frequencies(const Level1Kernel& level1, Index count, Random& random, Matrix& frequencies,
                       std::vector<double>& phases) {
-  require(level1.is_bounded(),
-          "method 'fourier' needs the kernel 'rbf' or 'laplacian'; use method 'nystroem'");
   frequencies = Matrix(count, level1.d());
   for (Index j = 0; j < count; ++j) {
-    for (Index k = 0; k < frequencies.cols; ++k) {
-      frequencies(j, k) = j % 2 == 1 ? frequencies(j - 1, k)
-                          : level1.form == Form::rbf
-                              ? std::sqrt(2 * level1.gamma) * random.normal() / (2 * kPi)
-                              : level1.gamma * std::tan(kPi * (random.uniform() - 0.5)) / (2 * kPi);
-    }
+    if (j % 2 == 0) level1.form->draw_frequency(level1, random, frequencies.row(j));
+    if (j % 2 == 1) std::copy_n(frequencies.row(j - 1), frequencies.cols, frequencies.row(j));
     phases.push_back(j % 2 == 1 ? 0.25 : j + 1 < count ? 0 : random.uniform());
   }
 }
 
-// E cos(w.x + phase) = exp(-w'Sw / 2) cos(w.a + phase). The tile reads w'Sw as the product of S
-// with a "covariance" of the column.
+// The columns that kernels/wave.cpp reads.
 Side wave_columns(const Matrix& frequencies, const std::vector<double>& phases, Covariance kind) {
   auto data = std::make_shared<Components>();
   const Index d = data->n_features = frequencies.cols;
@@ -128,7 +120,7 @@ Matrix FeatureMap::transform(const Measures& given, const Runtime& runtime) cons
   if (!kernel.normalize) require_pooled_alike(x, state_->pool);
   Matrix out(x.size(), state_->n_components);
   Level1Kernel wave = kernel.level1;
-  wave.form = Form::wave;
+  wave.form = &wave_form();
   std::optional<PackedColumns> waves;
   if (state_->kind == Kind::fourier) {
     waves.emplace(wave, wave_columns(state_->frequencies, state_->phases, x.data()->covariance),

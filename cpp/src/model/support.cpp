@@ -7,7 +7,6 @@ namespace {
 
 template <class IO, class K>
 void kernel_fields(const IO& io, K& kernel) {
-  io("form", kernel.level1.form, Form::energy);
   io("gamma", kernel.level1.gamma);
   io("coef0", kernel.level1.coef0);
   io("degree", kernel.level1.degree);
@@ -32,6 +31,7 @@ Scaling read_scaling(const Reader& in) {
 }
 
 void write_kernel(const Writer& out, const Kernel& kernel) {
+  out("form", kernel_of(*kernel.level1.form), kLastPointKernel);
   kernel_fields(out, kernel);
   scaling_fields(out, kernel.level1.scaling);
   if (!kernel.expansion) return;
@@ -41,6 +41,9 @@ void write_kernel(const Writer& out, const Kernel& kernel) {
 
 Kernel read_kernel(const Reader& in) {
   Kernel kernel;
+  PointKernel form{};
+  in("form", form, kLastPointKernel);
+  kernel.level1.form = &form_of(form);
   kernel_fields(in, kernel);
   kernel.level1.scaling = read_scaling(in);
   make_kernel(options_of(kernel), kernel.level1.scaling);  // Validates.

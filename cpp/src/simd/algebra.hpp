@@ -1,7 +1,7 @@
 // Loops over finished kernel values. A row's result never depends on the rows beside it.
 #pragma once
 
-#include "simd/formulas.hpp"
+#include "simd/functions.hpp"
 
 namespace smm::simd {
 namespace {

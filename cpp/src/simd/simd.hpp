@@ -8,25 +8,7 @@ namespace smm::simd {
 
 using Index = std::int64_t;
 
-/// What a tile computes for two packed components x and z, each a term t, a mean and a covariance.
-enum Formula {
-  kDot,            // x.z
-  kDistance,       // -|x - z|^2 / 2
-  kPower,          // (x.z + coef0)^degree
-  kPowerDiagonal,  // its mean over two Gaussians, for degree 2 or 3
-  kPowerFull,
-  kLaplacian,     // 2^(-factor |x - z|_1)
-  kEnergy,        // (t_x + t_z - |x - z|) / 2
-  kRbfExpanded,   // 2^(t_x + t_z + x.z), where t_x holds the row's weight too
-  kRbfDirect,     // 2^(t_x + t_z - factor |x - z|^2)
-  kRbfSpherical,  // det(A)^(-1/2) 2^(t_x + t_z - factor (x - z)' A^-1 (x - z)), A = S_x + S_z
-  kRbfDiagonal,
-  kRbfFull,
-  kWave,  // cos(2 pi (t_z + x.z)) 2^(-S_x . S_z)
-  kFormulaCount
-};
-
-/// A packed row is its weight, then its fields: term, mean, covariance (lower triangle if full).
+/// A packed row is its weight, then its fields: lead, mean, covariance (lower triangle if full).
 /// Columns have no weight, and are packed in panels: [panel][field][lane].
 struct Tile {
   const void* rows;
@@ -40,15 +22,21 @@ struct Tile {
   double factor;
   double coef0;
   int degree;
-  Index block;   // kRbfDiagonal: how many variances can be multiplied without overflow.
+  Index block;   // How many variances can be multiplied without overflow.
   double* sums;  // Rows of `stride` values, with room for whole panels.
   Index stride;
-  void* scratch;  // kRbfFull: (fields + 2 d) x panel values.
+  void* scratch;  // For the formula's own use.
 };
 
 struct TileKernel {
   void (*run)(const Tile&);
   Index panel;
+};
+
+/// The tile of one formula.
+struct Formula {
+  TileKernel in_double;
+  TileKernel in_single;  // Null where single precision is never enough.
 };
 
 constexpr Index kBlockRows = 48;
@@ -81,7 +69,7 @@ struct Variables {
 
 struct Table {
   const char* name;
-  TileKernel tiles[kFormulaCount][2];  // In double, then single precision.
+  int level;  // 0 for the baseline, 1 for AVX2, 2 for AVX-512.
 
   /// out[r][m] += sum of weights[j] sums[r][j], for j from borders[m] to borders[m + 1].
   void (*sum_segments)(const double* sums, Index stride, Index n_rows, const double* weights,

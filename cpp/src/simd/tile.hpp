@@ -72,5 +72,12 @@ void run_tile(const Tile& tile) {
   }
 }
 
+template <class Op>
+constexpr Formula in_double{{run_tile<Op, Doubles>, Op::vectors * kLanes<Doubles>}, {}};
+
+template <class Op>
+constexpr Formula in_both{in_double<Op>.in_double,
+                          {run_tile<Op, Floats>, Op::vectors * kLanes<Floats>}};
+
 }  // namespace
 }  // namespace smm::simd

@@ -13,6 +13,7 @@
 
 #define SMM_INLINE inline __attribute__((always_inline))
 #define SMM_UNROLL _Pragma("GCC unroll 32")
+#define SMM_EACH_PAIR SMM_UNROLL for (int r = 0; r < R; ++r) SMM_UNROLL for (int c = 0; c < C; ++c)
 
 namespace smm::simd {
 namespace {

@@ -24,7 +24,7 @@ Matrix residual_gram(const Level1Kernel& level1, const Side& candidates, const M
   Matrix gram = PackedColumns(level1, candidates, kNearlyExact).matrix(candidates);
   if (features.cols == 0) return gram;
   const Side vectors = side_of_vectors(features);
-  const PackedColumns products(Level1Kernel::plain(Form::dot, features.cols), vectors, {});
+  const PackedColumns products(Level1Kernel::plain(linear_form(), features.cols), vectors, {});
   products.evaluate(vectors, Sweep::all, [&](const TileValues& tile) {
     for (Index r = 0; r < tile.n_rows; ++r) {
       double* const row = gram.row(tile.rows[r]) + tile.first;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.hpp"
+#include "kernels/forms.hpp"
 #include "tiles/columns.hpp"
 
 namespace smm {

@@ -28,7 +28,7 @@ class Costs {
         self_pairs_ += size * size / pieces / 2;
       }
     }
-    pair_ = pair_cost(level1, shared && level1.form == Form::rbf ? Covariance::none : kind);
+    pair_ = pair_cost(level1, shared && level1.form->whitens() ? Covariance::none : kind);
     exact = goal.exact_pairs * pair_ / 2;
     const double room = (0x1p27 + components_ * static_cast<double>(level1.d()) * 4) / 8;
     for (Index r = kFirstRank; r <= kLargestRank; r += r / 8) {
@@ -230,7 +230,7 @@ class Builder {
 bool low_rank_may_win(const Level1Kernel& level1, const std::vector<const Side*>& sides,
                       const LowRankGoal& goal) {
   // The certificate needs a positive semidefinite kernel, and residuals above their own rounding.
-  const bool definite = level1.form != Form::poly || level1.coef0 >= 0;
+  const bool definite = level1.form->is_definite(level1);
   return definite && goal.tol >= 1e-11 && Costs(level1, sides, goal).largest_rank > 0;
 }
 

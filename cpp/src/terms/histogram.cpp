@@ -17,7 +17,8 @@ Bins::Bins(const Level1Kernel& level1, const Components& histograms)
     : points_(make_side(level1, points({histograms.means.data(),
                                         length(histograms.means) / level1.d(), level1.d()}))),
       kernel_(level1, points_, kNearlyExact),
-      gram_(Level1Kernel::plain(Form::dot, size()), side_of_vectors(kernel_.matrix(points_)), {}) {}
+      gram_(Level1Kernel::plain(linear_form(), size()), side_of_vectors(kernel_.matrix(points_)),
+            {}) {}
 
 bool Bins::holds(const Side& side) const {
   return !side.data->atoms.empty() && side.data->means == points_.data->means;

@@ -1,6 +1,7 @@
 // Histograms H on one support with the kernel matrix G have K = (H G) H'.
 #pragma once
 
+#include "kernels/forms.hpp"
 #include "tiles/columns.hpp"
 
 namespace smm {

@@ -38,7 +38,7 @@ std::vector<double> squared_norms(const Side& vectors) {
 
 // Sets the diagonal from K(P, P) before each scale, and folds `normalize` into the scales.
 void set_diagonal(const Kernel& kernel, Prepared& x, std::vector<double> selves) {
-  const bool pooled = kernel.level1.form == Form::dot;
+  const bool pooled = kernel.level1.is(linear_form());
   for (Index i = 0; i < x.size(); ++i) {
     Span& source = x.source.spans[i];
     require_of(i, std::isfinite(selves[i]),
@@ -97,10 +97,10 @@ Kernel Kernel::with_level2(const Level2Kernel& other) const {
 Kernel Kernel::exact() const { return {level1, normalize, level2, false, 0, kNearlyExact, {}, {}}; }
 
 Level1Kernel Kernel::tile_kernel() const {
-  if (expansion) return Level1Kernel::plain(Form::dot, expansion->rank());
-  if (support) return Level1Kernel::plain(Form::dot, support->size());
-  if (level1.form != Form::dot) return level1;
-  return Level1Kernel::plain(distances_only ? Form::distance : Form::dot, level1.d());
+  if (expansion) return Level1Kernel::plain(linear_form(), expansion->rank());
+  if (support) return Level1Kernel::plain(linear_form(), support->size());
+  if (!level1.is(linear_form())) return level1;
+  return Level1Kernel::plain(distances_only ? distance_form() : linear_form(), level1.d());
 }
 
 Prepared Kernel::prepare(const Measures& x) const {
@@ -117,7 +117,7 @@ Prepared Kernel::prepare(Side source, bool with_diagonal, const Tolerance& on_di
   x.source = std::move(source);
   if (support) {
     embed_on_support(*this, x, with_diagonal);
-  } else if (level1.form == Form::dot) {
+  } else if (level1.is(linear_form())) {
     x.vectors = side_of_vectors(pooled_means(level1, x.source));
     set_diagonal(*this, x, squared_norms(x.vectors));
   } else if (with_diagonal) {

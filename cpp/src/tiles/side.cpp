@@ -15,7 +15,7 @@ struct Width {
   Covariance kind = Covariance::none;
   double largest = 0;
   double trace = 0;
-  double log_det = 0;  // log2 det(I + 4 gamma S), for the RBF kernel.
+  double log_det = 0;  // As in `Form::self_log_det`.
 };
 
 Width width_of(const Level1Kernel& level1, const Components& data, Index c) {
@@ -37,17 +37,14 @@ Width width_of(const Level1Kernel& level1, const Components& data, Index c) {
   width.kind = correlated                               ? Covariance::full
                : smallest < width.largest * (1 - 2e-15) ? Covariance::diagonal
                                                         : Covariance::spherical;
-  if (level1.form == Form::rbf) width.log_det = self_log_det(level1, data, c, width.kind);
+  width.log_det = level1.form->self_log_det(level1, data, c, width.kind);
   return width;
 }
 
-// sqrt of a bound on |k(x, x)|, for the kernels that grow with x.
 double reach(const Level1Kernel& level1, const double* mean, double trace) {
   double squared = 0;
   for (Index k = 0; k < level1.d(); ++k) squared += square(level1.scaling.apply(k, mean[k]));
-  if (level1.form == Form::energy) return std::sqrt(std::sqrt(squared));
-  if (level1.form != Form::poly) return std::sqrt(squared);
-  return std::pow(level1.gamma * (squared + trace) + std::abs(level1.coef0), level1.degree / 2.0);
+  return level1.form->reach(level1, squared, trace);
 }
 
 Span make_span(const Level1Kernel& level1, const Measures& x, Index i, const Width& shared) {
@@ -82,15 +79,12 @@ Span make_span(const Level1Kernel& level1, const Measures& x, Index i, const Wid
 }
 
 void require_closed_form(const Level1Kernel& level1, const Side& side) {
-  const bool high_degree = level1.form == Form::poly && level1.degree > 3;
-  if (!high_degree && level1.form != Form::laplacian && level1.form != Form::energy) return;
+  if (level1.form->has_closed_form(level1)) return;
   for (Index i = 0; i < side.size(); ++i) {
     require_of(
-        i, side.spans[i].kind == Covariance::none, "it has a covariance, for which ",
-        high_degree                   ? "kernel 'poly' with a degree above 3"
-        : level1.form == Form::energy ? "kernel 'energy'"
-                                      : "kernel 'laplacian'",
-        " has no closed form; use 'rbf', 'linear' or 'poly' up to degree 3, or pass samples");
+        i, side.spans[i].kind == Covariance::none, "it has a covariance, for which kernel '",
+        level1.form->name,
+        "' has no closed form here; use 'rbf', 'linear' or 'poly' up to degree 3, or pass samples");
   }
 }
 

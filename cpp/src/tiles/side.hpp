@@ -1,30 +1,12 @@
-// A point kernel, and measures as the tiles see them.
+// Measures as the tiles see them.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "base/util.hpp"
-#include "measures/moments.hpp"
+#include "tiles/form.hpp"
 
 namespace smm {
-
-/// The point kernels, then -|x - z|^2 / 2 and the Fourier feature cos(x.z + phase).
-enum class Form { dot, poly, rbf, laplacian, energy, distance, wave };
-
-/// Level 1: a point kernel on scaled features. The data itself is never copied to scale it.
-struct Level1Kernel {
-  Form form = Form::dot;
-  double gamma = 1;
-  double coef0 = 0;
-  int degree = 1;
-  Scaling scaling;
-
-  static Level1Kernel plain(Form form, Index d) { return {form, 1, 0, 1, Scaling::identity(d)}; }
-  Index d() const { return scaling.size(); }
-  /// Whether k lies in [0, 1].
-  bool is_bounded() const { return form == Form::rbf || form == Form::laplacian; }
-};
 
 /// A run of components. Tiles sum (weight * unit) 2^shift k, which can neither overflow nor, on
 /// the diagonal, underflow; `scale` then gives the measure's own kernel.

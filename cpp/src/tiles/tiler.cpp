@@ -8,31 +8,9 @@
 namespace smm {
 namespace {
 
-constexpr double kLog2E = 1.4426950408889634;
-
 // Coordinates are held here so that their squares stay finite. So far out, k is 0 either way.
 template <class T>
 constexpr double kFarthest = sizeof(T) == 4 ? 1e15 : 1e150;
-
-// Scaling by a power of two is exact, so differences of coordinates stay exact.
-double power_of_two_near(double value) { return value > 0 ? std::exp2(std::ilogb(value)) : 1; }
-
-Covariance stored_kind(simd::Formula formula, const Frame& frame) {
-  switch (formula) {
-    case simd::kRbfSpherical:
-      return Covariance::spherical;
-    case simd::kRbfDiagonal:
-    case simd::kPowerDiagonal:
-      return Covariance::diagonal;
-    case simd::kRbfFull:
-    case simd::kPowerFull:
-      return Covariance::full;
-    case simd::kWave:
-      return frame.data->covariance;
-    default:
-      return Covariance::none;
-  }
-}
 
 }  // namespace
 
@@ -40,34 +18,23 @@ Tiler::Tiler(const Level1Kernel& level1, const Frame& frame, const Layout& layou
     : level1_(level1),
       frame_(frame),
       layout_(layout),
-      kernel_(simd::table().tiles[layout.formula][layout.single ? 1 : 0]),
-      kind_(stored_kind(layout.formula, frame)),
-      cost_(smm::pair_cost(level1, kind_) / (layout.single ? 2 : 1) / kOperationsPerCycle) {
+      packing_(level1.form->packing(level1, frame, layout)),
+      kernel_(layout.single ? level1.form->formulas[layout.formula].in_single
+                            : level1.form->formulas[layout.formula].in_double),
+      cost_(pair_cost(level1, packing_.covariance) / (layout.single ? 2 : 1) /
+            kOperationsPerCycle) {
   const Index d = level1.d();
-  const double rate = level1.gamma * kLog2E;
-  if (layout.formula == simd::kRbfExpanded) {
-    multiplier_ = std::sqrt(2 * rate);
-  } else if (level1.form == Form::rbf) {
-    multiplier_ = power_of_two_near(std::sqrt(rate));
-    tile_.factor = rate / square(multiplier_);
-    covariance_multiplier_ = 2 * level1.gamma;
-    ridge_ = 0.5;
-  } else if (level1.form == Form::laplacian) {
-    multiplier_ = power_of_two_near(rate);
-    tile_.factor = rate / multiplier_;
-  } else if (level1.form == Form::poly) {
-    multiplier_ = std::sqrt(level1.gamma);
-    covariance_multiplier_ = level1.gamma;
-  }
-  if (level1.form == Form::wave) frequencies_ = Scaling::identity(d);
+  if (!packing_.scales_columns) unscaled_ = Scaling::identity(d);
   if (layout.shared_copies > 0) {
     whitener_.emplace(level1, *frame.data, 0, frame.kind, layout.shared_copies);
   }
   tile_.d = d;
   tile_.fields = 1 + d +
-                 (kind_ == Covariance::full       ? d * (d + 1) / 2
-                  : kind_ == Covariance::diagonal ? d
-                                                  : Index{kind_ == Covariance::spherical});
+                 (packing_.covariance == Covariance::full ? d * (d + 1) / 2
+                  : packing_.covariance == Covariance::diagonal
+                      ? d
+                      : Index{packing_.covariance == Covariance::spherical});
+  tile_.factor = packing_.factor;
   tile_.coef0 = level1.coef0;
   tile_.degree = level1.degree;
   tile_.block = layout.block;
@@ -76,26 +43,25 @@ Tiler::Tiler(const Level1Kernel& level1, const Frame& frame, const Layout& layou
 template <class T>
 void Tiler::pack_covariance(const Scaling& scaling, const Components& data, Index c, T* out,
                             Index stride) const {
-  for (Index i = 0; i < (kind_ == Covariance::spherical ? 1 : tile_.d); ++i) {
-    for (Index j = kind_ == Covariance::full ? 0 : i; j <= i; ++j, out += stride) {
+  for (Index i = 0; i < (packing_.covariance == Covariance::spherical ? 1 : tile_.d); ++i) {
+    for (Index j = packing_.covariance == Covariance::full ? 0 : i; j <= i; ++j, out += stride) {
       const double entry = scaled_covariance(scaling, data, c, i, j);
-      *out = static_cast<T>((i == j ? ridge_ : 0) + covariance_multiplier_ * entry);
+      *out = static_cast<T>((i == j ? packing_.ridge : 0) + packing_.widening * entry);
     }
   }
 }
 
 // `place(c)` is where component c's first field goes; the others follow at `stride`.
 template <class T, class Stride, class Place>
-void Tiler::pack(const Side& side, const Span& span, double term, Stride stride,
+void Tiler::pack(const Side& side, const Span& span, double lead, Stride stride,
                  const Place& place) const {
   const Index d = tile_.d;
-  const Scaling& scaling =
-      frequencies_ && side.data == frame_.data ? *frequencies_ : level1_.scaling;
+  const Scaling& scaling = unscaled_ && side.data == frame_.data ? *unscaled_ : level1_.scaling;
   const double* centre = scaling.centre.data();
   const double* unit = scaling.inverse_scale.data();
   const double* origin = frame_.centre.data();
-  const double centring = layout_.single || layout_.formula == simd::kRbfExpanded ? 1 : 0;
-  const double multiplier = multiplier_;
+  const double centring = layout_.single || packing_.lead == Packing::Lead::expanded ? 1 : 0;
+  const double multiplier = packing_.multiplier;
   thread_local std::vector<double> buffer;
   buffer.resize(2 * d);
   double* const x = buffer.data();
@@ -115,26 +81,26 @@ void Tiler::pack(const Side& side, const Span& span, double term, Stride stride,
       out[(1 + k) * stride] = static_cast<T>(x[k]);
       squared += square(static_cast<T>(x[k]));
     }
-    out[0] = static_cast<T>(layout_.formula == simd::kRbfExpanded ? term - squared / 2
-                            : layout_.formula == simd::kEnergy    ? std::sqrt(squared)
-                                                                  : term);
-    if (kind_ != Covariance::none)
+    out[0] = static_cast<T>(packing_.lead == Packing::Lead::expanded ? lead - squared / 2
+                            : packing_.lead == Packing::Lead::length ? std::sqrt(squared)
+                                                                     : lead);
+    if (packing_.covariance != Covariance::none)
       pack_covariance(scaling, *side.data, c, out + (1 + d) * stride, stride);
   }
 }
 
 void Tiler::pack_rows(const Side& side, const Span& span, Index slot, unsigned char* rows,
                       std::int32_t* flush) const {
-  const double term = span.shift - (whitener_ ? whitener_->log_det() / 2 : 0);
+  const double lead = span.shift - (whitener_ ? whitener_->log_det() / 2 : 0);
   const auto pack_as = [&](auto* first) {
     using T = std::remove_pointer_t<decltype(first)>;
     const auto row_of = [&](Index c) { return first + (c - span.begin) * (tile_.fields + 1); };
-    pack<T>(side, span, term, std::integral_constant<Index, 1>(),
+    pack<T>(side, span, lead, std::integral_constant<Index, 1>(),
             [&](Index c) { return row_of(c) + 1; });
     for (Index c = span.begin; c < span.begin + span.size; ++c) {
       const double weight = side.weight(span, c);
       row_of(c)[0] = static_cast<T>(weight);
-      if (layout_.formula != simd::kRbfExpanded || weight == 1) continue;
+      if (packing_.lead != Packing::Lead::expanded || weight == 1) continue;
       row_of(c)[1] = static_cast<T>(row_of(c)[1] + std::max(std::log2(weight), -kFarthest<T>));
     }
   };
@@ -174,7 +140,7 @@ void Tiler::run(const unsigned char* rows, const std::int32_t* flush, Index n_ro
                 Index stride) const {
   Bytes scratch;
   simd::Tile tile = tile_;
-  if (layout_.formula == simd::kRbfFull) {
+  if (packing_.needs_scratch) {
     scratch.resize((tile.fields + 2 * tile.d) * panel() * scalar_bytes());
     tile.scratch = scratch.data();
   }

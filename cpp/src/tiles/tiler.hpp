@@ -44,7 +44,7 @@ class Tiler {
  private:
   Index scalar_bytes() const { return layout_.single ? 4 : 8; }
   template <class T, class Stride, class Place>
-  void pack(const Side& side, const Span& span, double term, Stride stride,
+  void pack(const Side& side, const Span& span, double lead, Stride stride,
             const Place& place) const;
   template <class T>
   void pack_covariance(const Scaling& scaling, const Components& data, Index c, T* out,
@@ -53,15 +53,12 @@ class Tiler {
   const Level1Kernel& level1_;
   const Frame& frame_;
   Layout layout_;
+  Packing packing_;
   simd::TileKernel kernel_;
   simd::Tile tile_{};
-  Covariance kind_ = Covariance::none;
-  double multiplier_ = 1;
-  double covariance_multiplier_ = 1;
-  double ridge_ = 0;
   double cost_;
   std::optional<Whitener> whitener_;
-  std::optional<Scaling> frequencies_;  // Fourier columns are not data, and are not scaled.
+  std::optional<Scaling> unscaled_;  // For columns that are not data.
 };
 
 }  // namespace smm

@@ -6,19 +6,6 @@
 
 namespace smm {
 
-double self_log_det(const Level1Kernel& level1, const Components& data, Index c, Covariance kind) {
-  if (kind == Covariance::full) return Whitener(level1, data, c, kind, 2).log_det();
-  double log_det = 0;
-  double product = 1;
-  for (Index k = 0; k < data.n_features; ++k) {
-    product *= 1 + 4 * level1.gamma * scaled_covariance(level1.scaling, data, c, k, k);
-    if (product < 1e50) continue;
-    log_det += std::log2(product);
-    product = 1;
-  }
-  return log_det + std::log2(product);
-}
-
 // A - I is positive semidefinite, so each pivot is at least 1. Holding it there keeps the factor
 // finite for a huge singular S, where a library's factorisation would stop.
 Whitener::Whitener(const Level1Kernel& level1, const Components& data, Index c, Covariance kind,

@@ -11,9 +11,6 @@ inline double scaled_covariance(const Scaling& scaling, const Components& data, 
   return covariance_entry(data, c, i, j) * scaling.inverse_scale[i] * scaling.inverse_scale[j];
 }
 
-/// log2 det(I + 4 gamma S), so that K(N, N) = 2^(-log_det / 2).
-double self_log_det(const Level1Kernel& level1, const Components& data, Index c, Covariance kind);
-
 /// With A = I + 2 gamma copies S = L L', Gaussians that share S are points at L^-1 x.
 class Whitener {
  public:

@@ -74,6 +74,10 @@ def kernel_options(params: Mapping[str, Any], *, unset: str | None) -> _core.Ker
     return options
 
 
+def uses_gamma(kernel: str) -> bool:
+    return kernel in _KERNELS and _KERNELS[kernel].uses_gamma
+
+
 def method_name(method: _core.Method) -> str:
     return _METHODS[method]
 

@@ -21,6 +21,7 @@ from .._calls.options import (
     quietly,
     running,
     seed,
+    uses_gamma,
 )
 from .._data.arrays import Floats, Integers, as_matrix, is_frame
 from .._data.errors import MeasureError
@@ -77,7 +78,7 @@ class Machine(Estimator):
         """The arguments that make `gram` this very kernel. None may be left to the data."""
         params = vars(self)
         used = {
-            "gamma": self.kernel in ("rbf", "poly", "laplacian"),
+            "gamma": uses_gamma(self.kernel),
             "level2_gamma": self.level2 != "linear",
         }
         names = (_kernels.gram.__kwdefaults__ or {}).keys() - {"n_jobs", "verbose"}
