@@ -2,7 +2,7 @@
 #pragma once
 
 // Model files store a kernel's place in this list, so a new one goes last.
-#define SMM_POINT_KERNELS(X) X(linear) X(poly) X(rbf) X(laplacian) X(energy)
+#define SMM_POINT_KERNELS(X) X(linear) X(poly) X(rbf) X(laplacian) X(energy) X(matern)
 
 namespace smm {
 
