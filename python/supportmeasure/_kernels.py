@@ -33,8 +33,8 @@ def gram(
     ----------
     X, Y : measures
         ``Y=None`` means ``X``.
-    kernel : {"rbf", "linear", "poly", "laplacian", "energy"}, default="rbf"
-        The kernel k on points. The last two, and degrees above 3, need measures without
+    kernel : {"rbf", "linear", "poly", "laplacian", "energy", "matern"}, default="rbf"
+        The kernel k on points. The last three, and degrees above 3, need measures without
         covariances.
     gamma, degree, coef0 : numbers
         As in ``sklearn.metrics.pairwise``. ``gamma=None`` is 1 / d.

@@ -69,7 +69,7 @@ def test_embedding_is_the_mean_of_its_points_features(method, kind, rng):
     assert_allclose(transformer.transform(X), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("kernel", ["linear", "poly", "laplacian", "energy"])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "laplacian", "energy", "matern"])
 def test_nystroem_with_every_point_as_a_landmark_is_exact(kernel, rng):
     bags = random_bags(rng, [4, 7, 9])
     features = embedding(20, "nystroem", kernel=kernel).fit_transform(bags)

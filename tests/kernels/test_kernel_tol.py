@@ -82,7 +82,7 @@ def test_low_rank_with_stray_measures(large_bags, strays, on_top):
     checked_method(large_bags[:30], large_bags[30:] + strays, **settings)
 
 
-@pytest.mark.parametrize("kernel", ["laplacian", "energy", "poly"])
+@pytest.mark.parametrize("kernel", ["laplacian", "energy", "matern", "poly"])
 def test_large_bags_under_other_kernels(large_bags, kernel):
     checked_method(large_bags[:24], kernel=kernel, kernel_tol=1e-3)
 

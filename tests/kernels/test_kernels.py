@@ -21,6 +21,7 @@ CLOSED_FORMS = [
 ]
 POINTS_ONLY = [
     {"kernel": "laplacian", "gamma": 0.6},
+    {"kernel": "matern", "gamma": 0.6},
     {"kernel": "energy"},
     {"kernel": "poly", "degree": 5},
 ]

@@ -81,7 +81,7 @@ def test_large_bags_stay_within_kernel_tol(case, rng):
     assert_allclose(fast[np.ix_(rows, rows)], K, rtol=0, atol=1e-5 * fast.diagonal().mean())
 
 
-@pytest.mark.parametrize("kernel", ["laplacian", "energy"])
+@pytest.mark.parametrize("kernel", ["laplacian", "energy", "matern"])
 @pytest.mark.parametrize("case", ["offset by 1e8", "clusters 1e6 apart", "equal to 1e-4"])
 def test_distance_kernels(kernel, case, rng):
     X = HARD[case][0](random_bags(rng, [18] * 8))

@@ -11,7 +11,7 @@ from makers import KINDS, POINT_KINDS, make, random_bags
 
 
 def random_kernel(rng, kind):
-    names = ["linear", "poly", "rbf"] + ["laplacian", "energy"] * (kind in POINT_KINDS)
+    names = ["linear", "poly", "rbf"] + ["laplacian", "energy", "matern"] * (kind in POINT_KINDS)
     return {
         "kernel": str(rng.choice(names)),
         "gamma": 10 ** rng.uniform(-1.5, 0.3),

@@ -30,7 +30,7 @@ def test_every_count_of_measures(kind, rng):
             assert_within(crossed, K[:n, n - 1 :], kernel_tol, K.diagonal())
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear", "laplacian", "energy"])
+@pytest.mark.parametrize("kernel", ["rbf", "poly", "linear", "laplacian", "energy", "matern"])
 def test_bag_sizes_around_borders(kernel, rng):
     bags = random_bags(rng, rng.permutation([*BORDERS, 4, 5, 6, 23, 24, 25, 47, 48, 49]))
     weights = [rng.dirichlet(np.ones(len(bag))) for bag in bags]
@@ -64,7 +64,7 @@ def test_many_tiny_bags(size, kernel_tol, rng):
 @pytest.mark.parametrize("d", [1, 2, 4, 7, 8, 9, 15, 16, 17, 33, 166, 600])
 def test_widths_of_bags(d, kernel_tol, rng):
     bags = random_bags(rng, [1, 40, 7, 70], d=d)
-    for kernel in "rbf", "poly", "laplacian", "energy":
+    for kernel in "rbf", "poly", "laplacian", "energy", "matern":
         K = reference.gram(reference.as_mixtures(bags), kernel=kernel)
         assert_within(smm.gram(bags, kernel=kernel, kernel_tol=kernel_tol), K, kernel_tol)
 

@@ -110,7 +110,7 @@ def _with_names(model: Any, features: Names | None, classes: NDArray[Any] | None
 
 
 _SHARED_DOCS = {
-    "point_kernel": """kernel : {"rbf", "linear", "poly", "laplacian", "energy"}, default="rbf"
+    "point_kernel": """kernel : {"rbf", "linear", "poly", "laplacian", "energy", "matern"}
         The kernel on points, as in `gram`.
     gamma : float or "scale", default="scale"
         ``"scale"`` is 1 / (the sum of the features' variances), after `standardize`.

@@ -108,7 +108,7 @@ class MeanEmbedding(FeatureMap):
     n_components : int, default=256
     method : {"nystroem", "fourier"}, default="nystroem"
         Nystroem features are the more accurate, and suit every kernel; components that add
-        nothing are 0. Random Fourier features need ``"rbf"`` or ``"laplacian"``.
+        nothing are 0. Random Fourier features need ``"rbf"``, ``"laplacian"`` or ``"matern"``.
     random_state : int, optional
         None is a fixed seed.
     %(point_kernel)s
