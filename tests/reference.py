@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from sklearn.gaussian_process.kernels import Matern
 
 
 class Mixture(NamedTuple):
@@ -37,7 +36,8 @@ def point_kernel(x, z, kernel="rbf", gamma=None, degree=3, coef0=1.0):
     if kernel == "laplacian":
         return np.exp(-g * cdist(x, z, "cityblock"))
     if kernel == "matern":
-        return Matern(length_scale=g**-0.5, nu=1.5)(x, z)
+        s = np.sqrt(3 * g) * cdist(x, z)
+        return (1 + s) * np.exp(-s)
     assert kernel == "energy"
     return (np.linalg.norm(x, axis=1)[:, None] + np.linalg.norm(z, axis=1) - cdist(x, z)) / 2
 

@@ -32,6 +32,28 @@ auto as_array(Member Self::* member) {
   return [member](const Self& self) { return to_numpy(self.*member); };
 }
 
+// What `step` makes of each block of decisions.
+template <class Data>
+py::list in_blocks(const Model& model, const Data& x, const py::function& step, const Run& run) {
+  py::list parts;
+  const auto visit = [&](Matrix decisions) {
+    const py::gil_scoped_acquire gil;
+    parts.append(step(to_numpy(std::move(decisions))));
+  };
+  released(run, [&](const Runtime& r) { model.decision_blocks(x, visit, r); });
+  return parts;
+}
+
+template <class Result>
+auto on_groups(Result (TransferModel::*method)(const Measures&, const Indices&, const Runtime&)
+                   const) {
+  return [method](const TransferModel& self, const Measures& x, const Integers& groups,
+                  const Run& run) {
+    const Indices codes = to_vector(groups);
+    return to_numpy(released(run, [&](const Runtime& r) { return (self.*method)(x, codes, r); }));
+  };
+}
+
 void bind_model(py::module_& module) {
   py::class_<Solution>(module, "Solution")
       .def_readonly("task", &Solution::task)
@@ -49,6 +71,13 @@ void bind_model(py::module_& module) {
   saved_class<Model>(module, "Model")
       .def("decision_function", on_measures(&Model::decision_function))
       .def("decision_function", on_matrix(&Model::decision_function))
+      .def("decision_blocks", [](const Model& self, const Measures& x, const py::function& step,
+                                 const Run& run) { return in_blocks(self, x, step, run); })
+      .def("decision_blocks", [](const Model& self, const Doubles& x, const py::function& step,
+                                 const Run& run) { return in_blocks(self, view(x), step, run); })
+      .def("after", &Model::after)
+      .def("breaking_ties", &Model::breaking_ties)
+      .def_property_readonly("n_features", &Model::n_features)
       .def("score_samples", on_measures(&Model::score_samples))
       .def("score_samples", on_matrix(&Model::score_samples))
       .def("explain", on_measures(&Model::explain))
@@ -106,11 +135,14 @@ void bind_training(py::module_& module) {
   });
   module.def("cross_validate", [](const Measures& x, const Targets& targets,
                                   const std::vector<TrainOptions>& candidates,
-                                  const std::vector<std::pair<Integers, Integers>>& splits,
-                                  const py::function& report, const Run& run) {
+                                  const std::vector<py::tuple>& splits, const py::function& report,
+                                  const Run& run) {
     std::vector<Fold> folds;
     folds.reserve(splits.size());
-    for (const auto& [train, test] : splits) folds.push_back({to_vector(train), to_vector(test)});
+    for (const py::tuple& split : splits) {
+      folds.push_back({to_vector(split[0].cast<Integers>()), to_vector(split[1].cast<Integers>())});
+      if (split.size() > 2) folds.back().y = to_vector(split[2].cast<Doubles>());
+    }
     const auto hand_over = [&](const Trial& trial) {
       const py::gil_scoped_acquire gil;
       report(trial.candidate, trial.fold, std::optional<Model>(trial.model),
@@ -128,13 +160,9 @@ void bind_training(py::module_& module) {
         return released(
             run, [&](const Runtime& r) { return TransferModel(x, targets, codes, options, r); });
       }))
-      .def(
-          "decision_function",
-          [](const TransferModel& self, const Measures& x, const Integers& groups, const Run& run) {
-            const Indices codes = to_vector(groups);
-            return to_numpy(released(
-                run, [&](const Runtime& r) { return self.decision_function(x, codes, r); }));
-          })
+      .def("decision_function", on_groups(&TransferModel::decision_function))
+      .def("predict", on_groups(&TransferModel::predict))
+      .def("predict_proba", on_groups(&TransferModel::predict_proba))
       .def_property_readonly("pooled", &TransferModel::pooled)
       .def_property_readonly("solution", &TransferModel::solution)
       .def_property_readonly("level2_gamma", &TransferModel::level2_gamma)
@@ -142,6 +170,12 @@ void bind_training(py::module_& module) {
 }
 
 void bind_features(py::module_& module) {
+  saved_class<Steps>(module, "Steps")
+      .def_static("log_scale", &Steps::log_scale)
+      .def("transform", [](const Steps& self, const Measures& x, const Run& run) {
+        return released(run, [&](const Runtime& r) { return self.transform(x, r); });
+      });
+
   saved_class<FeatureMap>(module, "FeatureMap")
       .def(py::init([](const Measures& x, FeatureMap::Kind kind, const KernelOptions& options,
                        Index n_components, std::uint64_t seed, const Run& run) {
@@ -169,6 +203,7 @@ void bind_features(py::module_& module) {
            })
       .def_property_readonly("mean", as_array(&Shrinkage::mean))
       .def_property_readonly("covariance", as_array(&Shrinkage::covariance))
+      .def_readwrite("kept", &Shrinkage::kept)
       .def_readonly("iterations", &Shrinkage::iterations);
 
   module.def("squash", [](const Measures& x, const Integers& classes, Index n_measures,

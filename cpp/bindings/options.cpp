@@ -31,9 +31,11 @@ void bind_enums(py::module_& module) {
 }
 
 Targets make_targets(const std::optional<Doubles>& y, const std::optional<Doubles>& weights,
-                     const std::optional<Integers>& pairs, const std::optional<Integers>& queries) {
+                     const std::optional<Integers>& pairs, const std::optional<Integers>& queries,
+                     const std::optional<Integers>& groups) {
   Targets targets(to_vector(y));
   targets.weights = to_vector(weights);
+  targets.groups = to_vector(groups);
   targets.queries = to_vector(queries);
   for (py::ssize_t at = 0; pairs && at + 1 < pairs->size(); at += 2) {
     targets.pairs.push_back({pairs->data()[at], pairs->data()[at + 1]});
@@ -72,6 +74,7 @@ void bind_options(py::module_& module) {
       .SMM_FIELD(MachineOptions, class_weights)
       .SMM_FIELD(MachineOptions, balanced)
       .SMM_FIELD(MachineOptions, probability)
+      .SMM_FIELD(MachineOptions, break_ties)
       .SMM_FIELD(MachineOptions, calibrate)
       .SMM_FIELD(MachineOptions, tol)
       .SMM_FIELD(MachineOptions, max_iter)
@@ -83,7 +86,8 @@ void bind_options(py::module_& module) {
       .SMM_FIELD(TrainOptions, cache_size);
   py::class_<Targets>(module, "Targets")
       .def(py::init(&make_targets), py::arg("y") = py::none(), py::arg("weights") = py::none(),
-           py::arg("pairs") = py::none(), py::arg("queries") = py::none());
+           py::arg("pairs") = py::none(), py::arg("queries") = py::none(),
+           py::arg("groups") = py::none());
 }
 
 }  // namespace smm::python

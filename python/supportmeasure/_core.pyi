@@ -118,6 +118,7 @@ class MachineOptions:
     class_weights: list[float]
     balanced: bool
     probability: bool
+    break_ties: bool
     calibrate: bool
     tol: float
     max_iter: int | None
@@ -135,6 +136,7 @@ class Targets:
         weights: _Numbers = None,
         pairs: _Numbers = None,
         queries: _Numbers = None,
+        groups: _Numbers = None,
     ) -> None: ...
 
 class Solution:
@@ -155,10 +157,16 @@ class _Saved(Generic[_T]):
     @classmethod
     def from_archive(cls, archive: Archive, /) -> _T: ...
 
+class Steps(_Saved[Steps]):
+    @staticmethod
+    def log_scale(scales: Sequence[float], /) -> Steps: ...
+    def transform(self, x: Measures, run: _Run, /) -> Measures: ...
+
 class Model(_Saved[Model]):
     solution: Solution
     kernel: KernelOptions
     method: Method
+    n_features: int
     offset: float
     pool: Pool
     has_probabilities: bool
@@ -168,6 +176,11 @@ class Model(_Saved[Model]):
     feature_names: list[str]
     class_names: list[str]
     def decision_function(self, x: Measures | _Floats, run: _Run, /) -> _Floats: ...
+    def decision_blocks(
+        self, x: Measures | _Floats, step: Callable[[_Floats], _T], run: _Run, /
+    ) -> list[_T]: ...
+    def after(self, steps: Steps, /) -> Model: ...
+    def breaking_ties(self, by_confidence: bool, /) -> Model: ...
     def score_samples(self, x: Measures | _Floats, run: _Run, /) -> _Floats: ...
     def explain(self, x: Measures, run: _Run, /) -> _Floats: ...
     def risk_deviation_bound(self, x: Measures, run: _Run, /) -> _Floats: ...
@@ -192,6 +205,8 @@ class TransferModel(_Saved[TransferModel]):
         self, x: Measures, targets: Targets, groups: _Integers, options: TrainOptions, run: _Run, /
     ) -> None: ...
     def decision_function(self, x: Measures, groups: _Integers, run: _Run, /) -> _Floats: ...
+    def predict(self, x: Measures, groups: _Integers, run: _Run, /) -> _Floats: ...
+    def predict_proba(self, x: Measures, groups: _Integers, run: _Run, /) -> _Floats: ...
 
 class FeatureMap(_Saved[FeatureMap]):
     n_components: int
@@ -206,6 +221,7 @@ class FeatureMap(_Saved[FeatureMap]):
 class Shrinkage(_Saved[Shrinkage]):
     mean: _Floats
     covariance: _Floats
+    kept: Covariance
     iterations: int
     def __init__(self, x: Measures, max_iter: int, tol: float, run: _Run, /) -> None: ...
     def transform(self, x: Measures, kind: Covariance, run: _Run, /) -> Measures: ...
@@ -258,7 +274,7 @@ def cross_validate(
     x: Measures,
     targets: Targets,
     candidates: Sequence[TrainOptions],
-    folds: Sequence[tuple[NDArray[Any], NDArray[Any]]],
+    folds: Sequence[tuple[NDArray[Any], ...]],
     report: Callable[[int, int, Model | None, _Floats, float, str], None],
     run: _Run,
     /,

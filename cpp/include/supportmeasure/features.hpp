@@ -31,8 +31,9 @@ class FeatureMap {
   Archive to_archive() const;
   static FeatureMap from_archive(const Archive& archive);
 
- private:
   struct State;
+
+ private:
   explicit FeatureMap(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };
@@ -43,6 +44,8 @@ struct Shrinkage {
   Matrix covariance;
   Index iterations = 0;
   bool converged = true;
+  /// The kind of covariance that it gives as a step of a model.
+  Covariance kept = Covariance::diagonal;
 
   /// Fits the prior to single Gaussians by EM, until a step moves it by less than `tol` deviations.
   static Shrinkage fit(const Measures& x, Index max_iter = 200, double tol = 1e-3,

@@ -7,6 +7,7 @@
 
 #include <supportmeasure/archive.hpp>
 #include <supportmeasure/kernel.hpp>
+#include <supportmeasure/steps.hpp>
 
 namespace smm {
 
@@ -36,7 +37,8 @@ struct Names {
   std::vector<std::string> classes;  ///< Text labels, in the order of `Solution::classes`.
 };
 
-/// An immutable trained machine. It is cheap to copy, and safe to use from many threads.
+/// An immutable trained machine: steps, a kernel and a solution. It is cheap to copy, and safe to
+/// use from many threads.
 class Model {
  public:
   struct State;
@@ -52,7 +54,15 @@ class Model {
   /// n x classes. Needs `MachineOptions::probability`.
   Matrix predict_proba(const Measures& x, const Runtime& runtime = {}) const;
 
-  /// The steps of `predict` and `predict_proba` after `decision_function`.
+  /// The decisions for a few measures at a time, in order. With many classes, those of all
+  /// measures would dwarf what is made of them.
+  using BlockVisitor = std::function<void(Matrix decisions)>;
+  void decision_blocks(const Measures& x, const BlockVisitor& visit,
+                       const Runtime& runtime = {}) const;
+  void decision_blocks(MatrixView kernel_rows, const BlockVisitor& visit,
+                       const Runtime& runtime = {}) const;
+
+  /// What `predict` and `predict_proba` make of decisions.
   std::vector<double> predictions_from(MatrixView decisions) const;
   Matrix probabilities_from(MatrixView decisions) const;
   /// n x classes: one-against-one votes, with ties broken by confidence.
@@ -79,16 +89,22 @@ class Model {
   KernelOptions kernel() const;
   /// What each feature is divided by.
   std::vector<double> scales() const;
+  /// Of the measures that it takes.
+  Index n_features() const;
   Method method() const;
   bool has_probabilities() const;
   /// One class: whether the threshold comes from held-out groups.
   bool is_calibrated() const;
-  /// In the data's units. Empty for a model of a precomputed Gram.
+  /// After the steps, but not scaled. Empty for a model of a precomputed Gram.
   const Measures& support_measures() const;
   const Names& names() const;
 
   /// A copy with names and, unless `classes` is empty, other numbers for the classes.
   Model renamed(Names names, const std::vector<double>& classes = {}) const;
+  /// A copy that first sends measures through `steps`.
+  Model after(const Steps& steps) const;
+  /// A copy with another `MachineOptions::break_ties`.
+  Model breaking_ties(bool by_confidence) const;
   /// Turns a model of a precomputed Gram into one that predicts on measures. `options` must be
   /// those that `gram` was given; this is checked against `diagonal` and `first_row`, the Gram's
   /// values among the support measures.
@@ -97,6 +113,7 @@ class Model {
                       const Runtime& runtime = {}) const;
 
   Archive to_archive() const;
+  /// Also opens a pipeline that ends in a machine: its other parts become steps.
   static Model from_archive(const Archive& archive);
   void save(const std::string& path) const { to_archive().save(path); }
   static Model load(const std::string& path) { return from_archive(Archive::load(path)); }

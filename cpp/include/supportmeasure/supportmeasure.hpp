@@ -8,6 +8,7 @@
 #include <supportmeasure/measures.hpp>
 #include <supportmeasure/model.hpp>
 #include <supportmeasure/runtime.hpp>
+#include <supportmeasure/steps.hpp>
 #include <supportmeasure/training.hpp>
 #include <supportmeasure/transfer.hpp>
 #include <supportmeasure/two_sample.hpp>

@@ -24,6 +24,7 @@ struct MachineOptions {
   /// Sets the class weights so that all classes weigh the same.
   bool balanced = false;
   bool probability = false;
+  bool break_ties = false;  ///< By confidence. Otherwise a tie of votes goes to the first class.
   /// One class: take the threshold from held-out groups. False gives LIBSVM's.
   bool calibrate = true;
   double tol = 1e-3;
@@ -38,6 +39,7 @@ struct Targets {
   /// Ranking, in place of y: {i, j} says that measure i is preferred to measure j.
   std::vector<std::array<Index, 2>> pairs;
   Indices queries;  ///< Ranking by grades: only measures of one query are compared.
+  Indices groups;   ///< Any integers. Each inner fold keeps a group, and equal measures, together.
 
   Targets() = default;
   Targets(std::vector<double> values) : y(std::move(values)) {}
@@ -59,6 +61,7 @@ Model train(MatrixView gram, const Targets& targets, const MachineOptions& optio
 struct Fold {
   Indices train;
   Indices test;
+  std::vector<double> y = {};  ///< If given, replaces the targets' y, as in a permutation test.
 };
 
 /// One candidate on one fold.

@@ -21,6 +21,8 @@ class TransferModel {
                            const Runtime& runtime = {}) const;
   std::vector<double> predict(const Measures& x, const Indices& groups,
                               const Runtime& runtime = {}) const;
+  /// Needs `MachineOptions::probability`. They are calibrated on held-out groups.
+  Matrix predict_proba(const Measures& x, const Indices& groups, const Runtime& runtime = {}) const;
 
   /// The machine that ignores groups.
   const Model& pooled() const;
@@ -35,6 +37,9 @@ class TransferModel {
 
  private:
   struct State;
+  using Answer = std::function<Matrix(const Model&, Matrix decisions)>;
+  Matrix answers(const Measures& given, const Indices& groups, Index width, const Answer& answer,
+                 const Runtime& runtime) const;
   explicit TransferModel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };

@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/util.hpp"
+#include "file/migration.hpp"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are little-endian");
 
@@ -12,7 +13,7 @@ namespace smm {
 namespace {
 
 constexpr std::string_view kMagic = "\x89SMM\r\n\x1a\n";
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 constexpr const char* kRemedy = "; copy it again, or save the model again";
 
 // CRC-32 as in zlib and PNG, eight bytes at a time.
@@ -111,7 +112,7 @@ Archive Archive::from_bytes(std::string_view bytes) {
           bytes.size(), " of ", size, " bytes", kRemedy);
   std::string_view tail = in.substr(in.size() - 4);
   in.remove_suffix(4);
-  require(version == kVersion && size == bytes.size() &&
+  require(version > 0 && size == bytes.size() &&
               get<std::uint32_t>(tail) == checksum(bytes.substr(0, bytes.size() - 4)),
           "the model file is damaged: its checksum does not match", kRemedy);
   Archive archive;
@@ -124,6 +125,7 @@ Archive Archive::from_bytes(std::string_view bytes) {
     if (type == 2) entry = get_array<std::string>(in);
     if (type == 3) entry = get_array<Array<float>>(in);
   }
+  if (version == 1) migrate_from_version_1(archive);
   return archive;
 }
 

@@ -10,6 +10,7 @@
 #include <supportmeasure/measures.hpp>
 
 #include "base/util.hpp"
+#include "measures/moments.hpp"
 
 namespace smm {
 
@@ -30,6 +31,7 @@ class Writer {
  public:
   explicit Writer(Archive& archive, std::string prefix = "")
       : archive_(archive), prefix_(std::move(prefix)) {}
+  Writer in(const std::string& list, Index k) const { return in(list + "." + std::to_string(k)); }
   Writer in(const std::string& name) const { return Writer(archive_, prefix_ + name + "."); }
 
   template <class T>
@@ -71,6 +73,10 @@ class Writer {
     const Components components = measures.compact();
     component_fields(in(name), components);
   }
+  void operator()(const std::string& prefix, const Scaling& scaling) const {
+    (*this)(prefix + "centre", scaling.centre);
+    (*this)(prefix + "inverse_scale", scaling.inverse_scale);
+  }
 
  private:
   void put(const std::string& name, Archive::Entry entry) const {
@@ -85,6 +91,7 @@ class Reader {
  public:
   explicit Reader(const Archive& archive, std::string prefix = "")
       : archive_(archive), prefix_(std::move(prefix)) {}
+  Reader in(const std::string& list, Index k) const { return in(list + "." + std::to_string(k)); }
   Reader in(const std::string& name) const { return Reader(archive_, prefix_ + name + "."); }
   bool has(const std::string& name) const { return archive_.entries.count(prefix_ + name) > 0; }
 
@@ -92,9 +99,9 @@ class Reader {
     require(condition, "the model file is damaged: '", prefix_, name,
             "' is missing or inconsistent; save the model again");
   }
+  bool has_type(const std::string& type) const { return get<std::string>("type") == type; }
   void expect_type(const std::string& wanted) const {
-    require(get<std::string>("type") == wanted, "the file holds no ", wanted,
-            "; load it as the class that saved it");
+    require(has_type(wanted), "the file holds no ", wanted, "; load it as the class that saved it");
   }
 
   template <class T>
@@ -147,6 +154,14 @@ class Reader {
     Components components;
     component_fields(in(name), components);
     measures = Measures(std::move(components));
+  }
+  void operator()(const std::string& name, std::string& value) const {
+    value = get<std::string>(name);
+  }
+  void operator()(const std::string& prefix, Scaling& scaling) const {
+    (*this)(prefix + "centre", scaling.centre);
+    (*this)(prefix + "inverse_scale", scaling.inverse_scale);
+    check(scaling.size() > 0 && scaling.size() == length(scaling.inverse_scale), prefix + "centre");
   }
 
  private:

@@ -1,7 +1,6 @@
 #include "gram/evaluator.hpp"
 
 #include "base/parallel.hpp"
-#include "terms/growth.hpp"
 
 namespace smm {
 namespace {
@@ -16,120 +15,89 @@ void write_block(const simd::Block& block, float* out, float* mirror, Index stri
   simd::table().write_float_block(block, out, mirror, stride);
 }
 
-// Values for the rows and columns that a low-rank expansion does not cover.
-class Patches {
- public:
-  Patches(const Kernel& kernel, const Prepared& rows, const Prepared& columns)
-      : kernel_(kernel), rows_(nonzero(rows.uncovered)), columns_(nonzero(columns.uncovered)) {
-    if (!rows_.empty()) patch_rows(rows.source.subset(rows_), columns.source);
-    if (columns_.empty()) return;
-    transposed_ = &rows == &columns;
-    if (!transposed_) column_values_ = exact(rows.source, columns.source.subset(columns_));
-  }
-
-  void apply(Index i, Index first, Index count, double* values) const {
-    const auto row = std::lower_bound(rows_.begin(), rows_.end(), i);
-    if (row != rows_.end() && *row == i) {
-      std::copy_n(row_values_.row(row - rows_.begin()) + first, count, values);
-      return;
-    }
-    for (Index k = std::lower_bound(columns_.begin(), columns_.end(), first) - columns_.begin();
-         k < length(columns_) && columns_[k] < first + count; ++k) {
-      values[columns_[k] - first] = transposed_ ? row_values_(k, i) : column_values_(i, k);
-    }
-  }
-
- private:
-  Matrix exact(const Side& rows, const Side& columns) const {
-    return PackedColumns(kernel_.level1, columns, kernel_.tolerance).matrix(rows);
-  }
-
-  // A large row is far cheaper with some landmarks of its own than exactly.
-  void patch_rows(const Side& rows, const Side& columns) {
-    row_values_ = Matrix(rows.size(), columns.size());
-    Indices rest;
-    for (Index i = 0; i < rows.size(); ++i) {
-      const std::optional<Expansion> wider =
-          extend_to(*kernel_.expansion, rows, i, kernel_.normalize, kernel_.tolerance.absolute);
-      if (!wider) {
-        rest.push_back(i);
-        continue;
-      }
-      const Matrix own = wider->features(rows.subset({i}));
-      for (Index first = 0; first < columns.size(); first += kGroupMeasures) {
-        const Matrix others = wider->features(
-            columns.subset(range(first, std::min(first + kGroupMeasures, columns.size()))));
-        for (Index j = 0; j < others.rows; ++j) {
-          row_values_(i, first + j) = simd::table().dot(own.row(0), others.row(j), own.cols);
-        }
-      }
-      const Matrix corner = exact(rows.subset({i}), columns.subset(columns_));
-      for (Index k = 0; k < corner.cols; ++k) row_values_(i, columns_[k]) = corner(0, k);
-    }
-    const Matrix values = exact(rows.subset(rest), columns);
-    for (Index k = 0; k < values.rows; ++k)
-      std::copy_n(values.row(k), values.cols, row_values_.row(rest[k]));
-  }
-
-  const Kernel& kernel_;
-  Indices rows_;
-  Indices columns_;
-  Matrix row_values_;
-  Matrix column_values_;
-  bool transposed_ = false;
-};
-
 }  // namespace
 
-void require_finite_kernel(const double* values, Index n) {
-  if (std::isfinite(simd::table().dot(values, values, n))) return;
-  require(std::all_of(values, values + n, [](double value) { return std::isfinite(value); }),
-          "the kernel overflows; lower gamma or the degree, or rescale the features");
+Evaluator::Evaluator(Kernel kernel, Operand columns)
+    : kernel_(std::move(kernel)), prepared_(std::move(columns)) {
+  for (Index t = 0; t < length(kernel_.terms); ++t) {
+    const Term& term = kernel_.terms[t];
+    tiles_.push_back(std::make_unique<const PackedColumns>(
+        term.tile_kernel(), prepared_.terms[t].as_columns(), term.tolerance));
+  }
 }
-
-Evaluator::Evaluator(Kernel kernel, Prepared columns)
-    : kernel_(std::move(kernel)),
-      prepared_(std::move(columns)),
-      tiles_(kernel_.tile_kernel(), prepared_.as_columns(), kernel_.tolerance) {}
 
 Evaluator::Evaluator(const Evaluator& parent, const Indices& indices)
-    : kernel_(parent.kernel_),
-      prepared_(parent.prepared_.subset(indices)),
-      tiles_(parent.tiles_, indices) {}
-
-double Evaluator::single_share(const Prepared& rows) const {
-  const Side& side = rows.as_rows();
-  Index single = 0;
-  Index total = 0;
-  for (const Index i : spaced(side.size(), 32)) {
-    total += side.spans[i].size;
-    if (tiles_.layout_for(side, i).single) single += side.spans[i].size;
-  }
-  return static_cast<double>(single) / static_cast<double>(total);
+    : kernel_(parent.kernel_), prepared_(parent.prepared_.subset(indices)) {
+  for (const auto& all : parent.tiles_)
+    tiles_.push_back(std::make_unique<const PackedColumns>(*all, indices));
 }
 
-void Evaluator::evaluate(const Prepared& rows, Sweep sweep, const Sink& sink) const {
-  const Patches patches(kernel_, rows, prepared_);
-  const bool may_overflow = !kernel_.level1.is_bounded() || kernel_.level2.type == Level2::poly;
-  const bool with_selves = kernel_.level2.type == Level2::rbf;
-  tiles_.evaluate(rows.as_rows(), sweep, [&](const TileValues& tile) {
-    for (Index r = 0; r < tile.n_rows; ++r) {
-      const Index i = tile.rows[r];
-      double* const values = tile.row(r);
-      if (kernel_.expansion) patches.apply(i, tile.first, tile.n_columns, values);
-      kernel_.level2.apply(values, tile.n_columns, with_selves ? rows.diagonal[i] : 0,
-                           with_selves ? &prepared_.diagonal[tile.first] : nullptr);
-      if (may_overflow) require_finite_kernel(values, tile.n_columns);
-      if (!rows.similarity) continue;
-      const double* factors = rows.similarity->row(rows.groups[i]);
-      const Index* groups = &prepared_.groups[tile.first];
-      for (Index j = 0; j < tile.n_columns; ++j) values[j] *= factors[groups[j]];
-    }
+void Evaluator::evaluate(const Operand& rows, Sweep sweep, const Sink& sink) const {
+  if (kernel_.terms.size() > 1 || kernel_.terms[0].weight != 1)
+    return evaluate_sum(rows, sweep, sink);
+  evaluate_term(0, rows.terms[0], sweep, 0, sink);
+}
+
+void Evaluator::evaluate_term(Index t, const Prepared& rows, Sweep sweep, Index first_column,
+                              const Sink& sink) const {
+  const Term& term = kernel_.terms[t];
+  const Prepared& columns = prepared_.terms[t];
+  const Sink correct = term.kind->correction(term, rows, columns);
+  const auto finish = [&](const TileValues& tile) {
+    if (correct) correct(tile);
+    for (Index r = 0; r < tile.n_rows; ++r)
+      term.finish(rows, tile.rows[r], columns, tile.first, tile.n_columns, tile.row(r));
     sink(tile);
+  };
+  tiles_[t]->evaluate(rows.as_rows(), sweep, finish, first_column);
+}
+
+// Terms tile differently, so each strip of rows is summed whole before it is handed on.
+void Evaluator::evaluate_sum(const Operand& rows, Sweep sweep, const Sink& sink) const {
+  const Index n = prepared_.size();
+  const bool in_order = sweep == Sweep::by_column || sweep == Sweep::serial;
+  const Index strips = ceil_div(rows.size(), kGroupMeasures);
+  const double work =
+      static_cast<double>(rows.size() * n) * entry_cost(kernel_, prepared_) / kOperationsPerCycle;
+  const Stage stage("Gram");
+  parallel_for(strips, in_order ? 0 : work, [&](Index s) {
+    const Indices strip =
+        range(s * kGroupMeasures, std::min(rows.size(), (s + 1) * kGroupMeasures));
+    const Index first = sweep == Sweep::upper ? strip.front() + 1 : 0;
+    Matrix total(length(strip), n - first, 0.0);
+    for (Index t = 0; t < length(kernel_.terms); ++t) {
+      evaluate_term(t, rows.terms[t].subset(strip), Sweep::all, first, [&](const TileValues& tile) {
+        for (Index r = 0; r < tile.n_rows; ++r) {
+          const double* values = tile.row(r);
+          simd::table().add_rows(&values, &kernel_.terms[t].weight, 1, tile.n_columns,
+                                 &total(tile.rows[r], tile.first - first));
+        }
+      });
+    }
+    for (Index block = 0; block + 1 < length(borders()); ++block) {
+      const Index begin = std::max(borders()[block], first);
+      const Index count = borders()[block + 1] - begin;
+      if (count > 0)
+        sink({strip.data(), total.rows, block, begin, count, &total(0, begin - first), total.cols});
+    }
+    stage.advance(1 / static_cast<double>(strips));
   });
 }
 
-void Evaluator::fill(const Prepared& rows, double* out, Index stride) const {
+double entry_cost(const Kernel& kernel, const Operand& x) {
+  double cost = 0;
+  for (Index t = 0; t < length(kernel.terms); ++t) {
+    const Term& term = kernel.terms[t];
+    const Side& side = x.terms[t].as_rows();
+    const double size = static_cast<double>(side.n_components()) /
+                        static_cast<double>(std::max<Index>(side.size(), 1));
+    cost +=
+        size * size * pair_cost(term.tile_kernel(), side.kind()) / (term.tolerance.single ? 2 : 1);
+  }
+  return cost;
+}
+
+void Evaluator::fill(const Operand& rows, double* out, Index stride) const {
   evaluate(rows, Sweep::all, [&](const TileValues& tile) {
     for (Index r = 0; r < tile.n_rows; ++r) {
       std::copy_n(tile.row(r), tile.n_columns, out + tile.rows[r] * stride + tile.first);
@@ -137,7 +105,7 @@ void Evaluator::fill(const Prepared& rows, double* out, Index stride) const {
   });
 }
 
-Matrix Evaluator::matrix(const Prepared& rows) const {
+Matrix Evaluator::matrix(const Operand& rows) const {
   Matrix out(rows.size(), prepared_.size());
   fill(rows, out.values.data(), out.cols);
   return out;
@@ -165,11 +133,8 @@ void Evaluator::fill_symmetric(T* out, Index stride) const {
       write_block(block, out + row * stride + split, out + split * stride + row, stride);
     }
   });
-  for (Index i = 0; i < prepared_.size(); ++i) {
-    const double self = kernel_.level2.on_diagonal(prepared_.diagonal[i]);
-    require_finite_kernel(&self, 1);
-    out[i * stride + i] = static_cast<T>(self);
-  }
+  const std::vector<double> selves = kernel_.diagonal(prepared_);
+  for (Index i = 0; i < length(selves); ++i) out[i * stride + i] = static_cast<T>(selves[i]);
 }
 
 template void Evaluator::fill_symmetric(float*, Index) const;
@@ -181,13 +146,12 @@ Matrix Evaluator::symmetric() const {
   return out;
 }
 
-void for_each_batch(const Measures& x, Index most,
-                    const std::function<void(const Indices&)>& body) {
-  constexpr Index kBatchValues = Index{1} << 21;
+void for_each_batch(const Measures& x, Index most, const std::function<void(const Indices&)>& body,
+                    Index most_values) {
   const Index width = x.n_features() + x.data()->covariance_size() + 2;
   const Stage stage("Predicting");
   for (Index begin = 0, end = 0; begin < x.size(); begin = end) {
-    for (Index values = 0; end < x.size() && end - begin < most && values < kBatchValues; ++end) {
+    for (Index values = 0; end < x.size() && end - begin < most && values < most_values; ++end) {
       values += (x.end(end) - x.begin(end)) * width;
     }
     try {

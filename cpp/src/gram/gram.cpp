@@ -6,33 +6,33 @@
 namespace smm {
 namespace {
 
-Kernel checked_kernel(const Measures& x, const Measures* y, const KernelOptions& options) {
+Term checked_term(const Measures& x, const Measures* y, const KernelOptions& options) {
   require_usable(x, x.n_features());
   if (y != nullptr) require_usable(*y, x.n_features(), "Y");
   checked_size(x.size(), (y != nullptr ? *y : x).size(), sizeof(double),
                "compute it in blocks of rows, or fit an estimator, which keeps to cache_size");
-  return make_kernel(options, Scaling::identity(x.n_features()));
+  return make_term(options, Scaling::identity(x.n_features()));
 }
 
 Matrix evaluate(const Plan& plan, bool symmetric) {
-  if (symmetric) return Evaluator(plan.kernel, plan.x).symmetric();
-  return Evaluator(plan.kernel, plan.y).matrix(plan.x);
+  if (symmetric) return Evaluator(plan.term, plan.x).symmetric();
+  return Evaluator(plan.term, plan.y).matrix(plan.x);
 }
 
 Matrix gram_of(const Measures& x, const Measures* y, const KernelOptions& options,
                const Runtime& runtime, Method* method) {
   const Scope scope(runtime);
-  const Kernel kernel = checked_kernel(x, y, options);
-  const Plan plan = make_plan(kernel, x, y, {{kernel.level2}, {}, options.low_rank, {}});
-  if (method != nullptr) *method = plan.kernel.method();
+  const Term term = checked_term(x, y, options);
+  const Plan plan = make_plan(term, x, y, {{term.level2}, {}, options.low_rank, {}});
+  if (method != nullptr) *method = plan.term.method();
   return evaluate(plan, y == nullptr);
 }
 
 // K(P, P) over pairs of distinct components. A single Gaussian is no sample, and keeps its own.
-std::vector<double> unbiased_diagonal(const Kernel& kernel, const Measures& x,
+std::vector<double> unbiased_diagonal(const Term& term, const Measures& x,
                                       std::vector<double> diagonal) {
   const Components& data = *x.data();
-  const Kernel exact = kernel.exact();
+  const Term exact = term.exact();
   for (Index i = 0; i < x.size(); ++i) {
     if (x.end(i) - x.begin(i) == 1 && has_spread(data, x.begin(i))) continue;
     const Measures parts = gather_components(data, range(x.begin(i), x.end(i)));
@@ -72,11 +72,10 @@ std::vector<double> gram_diagonal(const Measures& given, const KernelOptions& op
   const Scope scope(runtime);
   const Measures x = given.loaded();
   require_usable(x, x.n_features());
-  const Kernel kernel = make_kernel(options, Scaling::identity(x.n_features()));
-  if (kernel.level2.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
-  std::vector<double> selves = kernel.prepare(make_side(kernel.level1, x), true).diagonal;
-  for (double& self : selves) self = kernel.level2.on_diagonal(self);
-  return selves;
+  const Term term = make_term(options, Scaling::identity(x.n_features()));
+  if (term.level2.type == Level2::rbf) return std::vector<double>(x.size(), 1.0);
+  const Kernel kernel = term;
+  return kernel.diagonal(kernel.prepare(x, true));
 }
 
 Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, MmdOptions form,
@@ -87,20 +86,20 @@ Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, M
   }
   const Scope scope(runtime);
   require(!(form.unbiased && options.normalize), "unbiased cannot be combined with normalize");
-  const Kernel kernel = checked_kernel(x, y, options);
+  const Term term = checked_term(x, y, options);
   // Planned as for a level-2 RBF, which also needs only distances, and, without it, within the
   // tolerance relative to the mean K(P, P).
   Demand demand{
       {Level2Kernel{Level2::rbf, 1}, Level2Kernel{Level2::linear, 1}}, {}, options.low_rank, {}};
-  if (kernel.level1.is(linear_form()) && !form.unbiased) demand.level2s.pop_back();
-  Kernel halved = kernel;
+  if (term.level1.is(linear_form()) && !form.unbiased) demand.level2s.pop_back();
+  Term halved = term;
   halved.kernel_tol /= 2;
   Plan plan = make_plan(halved, x, y, demand);
-  plan.kernel.level2 = {};
+  plan.term.level2 = {};
   Matrix distances = evaluate(plan, y == nullptr);
 
   const auto selves = [&](const Measures& measures, const Prepared& side) {
-    return form.unbiased ? unbiased_diagonal(kernel, measures, side.diagonal) : side.diagonal;
+    return form.unbiased ? unbiased_diagonal(term, measures, side.diagonal) : side.diagonal;
   };
   const std::vector<double> rows = selves(x, plan.x);
   const std::vector<double> columns = y != nullptr ? selves(*y, plan.y) : rows;

@@ -23,20 +23,20 @@ struct Demand {
 };
 
 struct Plan {
-  Kernel kernel;
+  Term term;
   Prepared x;
   Prepared y;
 };
 
 /// For x against y, or against itself if y is null.
-Plan make_plan(Kernel kernel, const Measures& x, const Measures* y, const Demand& demand);
+Plan make_plan(Term term, const Measures& x, const Measures* y, const Demand& demand);
 
 /// Measures up to which `mean_distance` is exact.
 constexpr Index kExactDistanceLimit = 4096;
 
 /// The weighted mean of |mu_P - mu_Q|^2 over all ordered pairs. Past the limit it is estimated in
 /// linear time, from the pairs within random blocks. `gram` may give the finished Gram.
-double mean_distance(const Kernel& kernel, const Prepared& x, const std::vector<double>& weights,
+double mean_distance(const Term& term, const Prepared& x, const std::vector<double>& weights,
                      const Matrix* gram = nullptr);
 
 }  // namespace smm

@@ -86,7 +86,7 @@ class DenseRows final : public KernelRows {
 // Computes what is asked, when it is asked: cheap entries cost less than storing them would.
 class StreamedRows : public KernelRows {
  public:
-  StreamedRows(const Kernel& kernel, const Prepared& x) : all_(kernel, x) {}
+  StreamedRows(const Kernel& kernel, const Operand& x) : all_(kernel, x) {}
 
   Index size() const override { return all_.columns().size(); }
 
@@ -114,7 +114,7 @@ class StreamedRows : public KernelRows {
   }
 
  protected:
-  Prepared measures(const Indices& rows) const { return all_.columns().subset(rows); }
+  Operand measures(const Indices& rows) const { return all_.columns().subset(rows); }
 
   Evaluator all_;
 
@@ -127,7 +127,7 @@ class StreamedRows : public KernelRows {
 template <class T>
 class CachedRows final : public StreamedRows {
  public:
-  CachedRows(const Kernel& kernel, const Prepared& x, Index capacity)
+  CachedRows(const Kernel& kernel, const Operand& x, Index capacity)
       : StreamedRows(kernel, x),
         values_(checked_size(capacity, x.size(), sizeof(T), "lower cache_size")),
         slot_of_(x.size(), -1),
@@ -204,31 +204,23 @@ class CachedRows final : public StreamedRows {
 };
 
 // Whether rounding the final kernel to float takes only a small part of the tolerance.
-bool float_suffices(const Kernel& kernel, const Prepared& x) {
+bool float_suffices(const Term& term, const Prepared& x) {
   double total = 0;
   double largest = 0;
   for (const double self : x.diagonal) {
-    total += std::abs(kernel.level2.on_diagonal(self));
-    largest = std::max(largest, std::abs(kernel.level2.on_diagonal(self)));
+    total += std::abs(term.level2.on_diagonal(self));
+    largest = std::max(largest, std::abs(term.level2.on_diagonal(self)));
   }
   const double mean = total / static_cast<double>(x.size());
   const double largest_self = *std::max_element(x.diagonal.begin(), x.diagonal.end());
-  const double allowed =
-      std::min(kernel.kernel_tol * mean,
-               kernel.tolerance.absolute * kernel.level2.sensitivity(largest_self));
+  const double allowed = std::min(term.kernel_tol * mean,
+                                  term.tolerance.absolute * term.level2.sensitivity(largest_self));
   return mean > 1e-20 && largest < 1e20 && 0x1p-24 * largest < 0.05 * allowed;
 }
 
-double entry_cost(const Kernel& kernel, const Prepared& x) {
-  const Side& side = x.as_rows();
-  const double size = static_cast<double>(side.n_components()) / static_cast<double>(side.size());
-  return size * size * pair_cost(kernel.tile_kernel(), side.kind()) /
-         (kernel.tolerance.single ? 2 : 1);
-}
-
 template <class T>
-std::unique_ptr<KernelRows> make_rows_of(const Kernel& kernel, const Prepared& x,
-                                         double cache_bytes, bool reused) {
+std::unique_ptr<KernelRows> make_rows_of(const Kernel& kernel, const Operand& x, double cache_bytes,
+                                         bool reused) {
   const Index n = x.size();
   const Index stride = round_up(n, 16);
   const double rows_that_fit = cache_bytes / static_cast<double>(stride * sizeof(T));
@@ -254,9 +246,10 @@ std::unique_ptr<KernelRows> dense_rows(Matrix gram) {
   return std::make_unique<DenseRows<double>>(data, gram.rows, gram.cols, std::move(gram.values));
 }
 
-std::unique_ptr<KernelRows> make_rows(const Kernel& kernel, const Prepared& x, double cache_bytes,
+std::unique_ptr<KernelRows> make_rows(const Kernel& kernel, const Operand& x, double cache_bytes,
                                       bool reused) {
-  if (float_suffices(kernel, x)) return make_rows_of<float>(kernel, x, cache_bytes, reused);
+  if (std::equal(kernel.terms.begin(), kernel.terms.end(), x.terms.begin(), float_suffices))
+    return make_rows_of<float>(kernel, x, cache_bytes, reused);
   return make_rows_of<double>(kernel, x, cache_bytes, reused);
 }
 

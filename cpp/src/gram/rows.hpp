@@ -11,7 +11,7 @@ std::unique_ptr<KernelRows> dense_rows(MatrixView gram);
 std::unique_ptr<KernelRows> dense_rows(Matrix gram);
 
 /// The fastest way within `cache_bytes`. `reused` says that several machines will read the rows.
-std::unique_ptr<KernelRows> make_rows(const Kernel& kernel, const Prepared& x, double cache_bytes,
+std::unique_ptr<KernelRows> make_rows(const Kernel& kernel, const Operand& x, double cache_bytes,
                                       bool reused);
 
 }  // namespace smm

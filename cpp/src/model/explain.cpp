@@ -6,8 +6,8 @@
 namespace smm {
 namespace {
 
-void require_linear(const Kernel& kernel, const char* name) {
-  require(kernel.level2.type == Level2::linear, name,
+void require_linear(const Term& term, const char* name) {
+  require(term.level2.type == Level2::linear, name,
           " needs level2='linear', under which the decision is a mean of one function; "
           "use explain, or refit");
 }
@@ -17,16 +17,16 @@ class Explainer {
  public:
   explicit Explainer(const Model::State& state)
       : solution_(state.solution),
-        kernel_(state.support().kernel().exact()),
-        is_linear_(kernel_.level2.type == Level2::linear && !kernel_.normalize),
-        plain_(level1_of(state.support().kernel())),
-        support_(plain_, prepare(kernel_, state.support().measures())) {}
+        term_(state.measures().term().exact()),
+        is_linear_(term_.level2.type == Level2::linear && !term_.normalize),
+        plain_(level1_of(state.measures().term())),
+        support_(plain_, prepare(term_, state.measures().measures())) {}
 
   void explain(const Measures& measure, double* out) const {
     const Components& data = *measure.data();
     const Prepared whole = prepare(plain_, measure);
     const double self = whole.diagonal[0];
-    const double unit = !kernel_.normalize ? 1 : self > 0 ? 1 / std::sqrt(self) : 0;
+    const double unit = !term_.normalize ? 1 : self > 0 ? 1 / std::sqrt(self) : 0;
     const Index outputs = length(solution_.intercept);
 
     // The derivative is the sum over Q of slopes(output, Q) K(x, Q), less pull(output) K(x, P).
@@ -39,11 +39,11 @@ class Explainer {
         const double value = inner(0, j) * unit;
         const double slope =
             solution_.dual_coef(m, j) *
-            kernel_.level2.slope(value, self * unit * unit, support_.columns().diagonal[j]);
+            term_.level2.slope(value, self * unit * unit, support_.columns().terms[0].diagonal[j]);
         slopes(output, j) = slope * unit;
-        pull[output] += kernel_.normalize                    ? slope * value * unit * unit
-                        : kernel_.level2.type == Level2::rbf ? slope
-                                                             : 0;
+        pull[output] += term_.normalize                    ? slope * value * unit * unit
+                        : term_.level2.type == Level2::rbf ? slope
+                                                           : 0;
       }
     });
 
@@ -53,7 +53,7 @@ class Explainer {
     const double total = measure.total_weight(0);
     for_each_batch(
         parts, std::max<Index>(48, (1 << 20) / (inner.cols + 1)), [&](const Indices& batch) {
-          const Prepared rows = plain_.prepare(parts.subset(batch));
+          const Operand rows = plain_.prepare(parts.subset(batch));
           const Matrix others = support_.matrix(rows);
           const Matrix own = is_linear_ ? Matrix(rows.size(), 1, 0.0) : itself.matrix(rows);
           for (Index r = 0; r < rows.size(); ++r) {
@@ -73,23 +73,29 @@ class Explainer {
 
  private:
   // A nonlinear level 2 amplifies errors, so only a linear one may use single precision.
-  Kernel level1_of(const Kernel& fitted) const {
-    Kernel plain = kernel_.with_level2({});
+  Term level1_of(const Term& fitted) const {
+    Term plain = term_.with_level2({});
     plain.normalize = false;
     if (is_linear_ && fitted.tolerance.single) plain.tolerance = fitted.tolerance;
     return plain;
   }
 
-  static Prepared prepare(const Kernel& kernel, const Measures& x) {
-    return kernel.prepare(make_side(kernel.level1, x), true);
+  static Prepared prepare(const Term& term, const Measures& x) {
+    return term.prepare(make_side(term.level1, x), true);
   }
 
   const Solution& solution_;
-  Kernel kernel_;
+  Term term_;
   bool is_linear_;  // Then the slopes are constant, and there is no pull.
-  Kernel plain_;    // Level 1 without `normalize`.
+  Term plain_;      // Level 1 without `normalize`.
   Evaluator support_;
 };
+
+// The flexible SVM's widths smooth a measure, but leave a place what it is.
+Steps without_widths(Steps steps) {
+  if (last_step<NeighbourWidths>(steps) != nullptr) steps.list.pop_back();
+  return steps;
+}
 
 double total_deviation(const Scaling& scaling, const Measures& x, Index i, const double* mean) {
   const Components& data = *x.data();
@@ -109,8 +115,8 @@ double total_deviation(const Scaling& scaling, const Measures& x, Index i, const
 
 Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
   const Scope scope(runtime);
-  require_linear(state_->support().kernel(), "witness");
-  Matrix values = state_->sums(points(locations));
+  require_linear(state_->measures().term(), "witness");
+  Matrix values = state_->sums(apply(without_widths(state_->steps), points(locations)));
   for (Index at = 0; at < length(values.values); ++at) {
     values.values[at] += solution().intercept[at % values.cols];
   }
@@ -119,8 +125,8 @@ Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
 
 Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
-  const Measures x = state_->smoothed(measures);
-  state_->support().require_comparable(x);
+  const Measures x = apply(state_->steps, measures);
+  state_->measures().require_comparable(x);
   const Stage stage("Explaining");
   const Explainer explainer(*state_);
   Indices starts{0};
@@ -148,10 +154,10 @@ Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
 // C_f is |f| for the linear kernel, and at most sqrt(2 gamma) |f| for the RBF.
 Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
-  const Measures x = state_->smoothed(measures);
-  const Kernel& kernel = state_->support().kernel();
-  const Level1Kernel& level1 = kernel.level1;
-  require_linear(kernel, "risk_deviation_bound");
+  const Measures x = apply(state_->steps, measures);
+  const Term& term = state_->measures().term();
+  const Level1Kernel& level1 = term.level1;
+  require_linear(term, "risk_deviation_bound");
   const std::optional<double> steepness = level1.form->steepness(level1);
   require(
       steepness.has_value(),

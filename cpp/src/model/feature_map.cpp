@@ -7,14 +7,23 @@
 
 namespace smm {
 
-struct FeatureMap::State {
+struct FeatureMap::State final : Step {
+  Steps before;  // The earlier parts of a pipeline.
   Kind kind = Kind::kernel_rows;
   Index n_components = 0;
   Pool pool = Pool::mean;
-  Kernel kernel;  // Nystroem: with its expansion, unless it is empty.
+  Term term;
   std::shared_ptr<const SupportMeasures> reference;  // Kernel rows.
+  std::shared_ptr<const Expansion> expansion;        // Nystroem, unless it is empty.
   Matrix frequencies;  // Fourier: in turns for a unit of scaled feature.
   std::vector<double> phases;
+
+  Matrix features(const Measures& x) const;
+  Index n_features() const override { return term.level1.d(); }
+  Measures apply(const Measures& x) const override {
+    return points(features(x)).with_covariates(x.covariates());
+  }
+  void write(const Writer& out) const override;
 };
 
 namespace {
@@ -96,14 +105,14 @@ FeatureMap::FeatureMap(const Measures& given, Kind kind, const KernelOptions& op
   if (kind == Kind::kernel_rows) {
     const Level2Kernel level2 = training_level2(options, x);
     const TrainingGram gram(x, weights, options, {level2}, 128);
-    state->kernel = gram.plan().kernel.with_level2(gram.resolved(level2));
-    state->reference = std::make_shared<const SupportMeasures>(state->kernel, x, gram.plan().x,
-                                                               range(0, x.size()));
+    state->term = gram.plan().term.with_level2(gram.resolved(level2));
+    state->reference =
+        std::make_shared<const SupportMeasures>(state->term, x, gram.plan().x, range(0, x.size()));
   } else {
-    state->kernel = make_training_kernel(options, x, weights).with_level2({Level2::linear, 1});
-    const Level1Kernel& level1 = state->kernel.level1;
+    state->term = make_training_term(options, x, weights).with_level2({Level2::linear, 1});
+    const Level1Kernel& level1 = state->term.level1;
     Random random(seed);
-    if (kind == Kind::nystroem) state->kernel.expansion = nystroem(level1, x, n_components, random);
+    if (kind == Kind::nystroem) state->expansion = nystroem(level1, x, n_components, random);
     if (kind == Kind::fourier) {
       draw_frequencies(level1, n_components, random, state->frequencies, state->phases);
     }
@@ -111,30 +120,31 @@ FeatureMap::FeatureMap(const Measures& given, Kind kind, const KernelOptions& op
   state_ = std::move(state);
 }
 
-Matrix FeatureMap::transform(const Measures& given, const Runtime& runtime) const {
+Matrix FeatureMap::transform(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  const Measures x = given.loaded();
-  if (state_->reference) return state_->reference->matrix(x);
-  const Kernel& kernel = state_->kernel;
-  require_usable(x, kernel.level1.d());
-  if (!kernel.normalize) require_pooled_alike(x, state_->pool);
-  Matrix out(x.size(), state_->n_components);
-  Level1Kernel wave = kernel.level1;
+  return state_->features(smm::apply(state_->before, x));
+}
+
+Matrix FeatureMap::State::features(const Measures& x) const {
+  if (reference) return reference->matrix(x);
+  require_usable(x, term.level1.d());
+  if (!term.normalize) require_pooled_alike(x, pool);
+  Matrix out(x.size(), n_components);
+  Level1Kernel wave = term.level1;
   wave.form = &wave_form();
   std::optional<PackedColumns> waves;
-  if (state_->kind == Kind::fourier) {
-    waves.emplace(wave, wave_columns(state_->frequencies, state_->phases, x.data()->covariance),
-                  Tolerance{});
+  if (kind == Kind::fourier) {
+    waves.emplace(wave, wave_columns(frequencies, phases, x.data()->covariance), Tolerance{});
   }
   for_each_batch(x, std::max<Index>(96, (1 << 19) / out.cols), [&](const Indices& batch) {
     const Measures part = x.subset(batch);
-    const Side side = make_side(kernel.level1, part);
-    const Matrix features = waves              ? waves->matrix(make_side(wave, part))
-                            : kernel.expansion ? kernel.expansion->features(side)
-                                               : Matrix(side.size(), 0);
+    const Side side = make_side(term.level1, part);
+    const Matrix features = waves       ? waves->matrix(make_side(wave, part))
+                            : expansion ? expansion->features(side)
+                                        : Matrix(side.size(), 0);
     parallel_each(features.rows, 4 * static_cast<double>(out.cols), [&](Index r) {
       const double* row = features.row(r);
-      const double squared = kernel.normalize ? simd::table().dot(row, row, features.cols) : 1;
+      const double squared = term.normalize ? simd::table().dot(row, row, features.cols) : 1;
       const double factor = squared > 0 ? 1 / std::sqrt(squared) : 0;
       double* const end = std::transform(row, row + features.cols, out.row(batch[r]),
                                          [factor](double value) { return factor * value; });
@@ -152,7 +162,7 @@ Matrix FeatureMap::training_gram(const Runtime& runtime) const {
 
 Pool FeatureMap::pool() const { return state_->pool; }
 Index FeatureMap::n_components() const { return state_->n_components; }
-KernelOptions FeatureMap::kernel() const { return options_of(state_->kernel); }
+KernelOptions FeatureMap::kernel() const { return options_of(state_->term); }
 
 namespace {
 
@@ -165,34 +175,56 @@ void map_fields(const IO& io, S& state) {
   io("phases", state.phases);
 }
 
+std::shared_ptr<FeatureMap::State> read_map(const Reader& in) {
+  in.expect_type("FeatureMap");
+  auto state = std::make_shared<FeatureMap::State>();
+  map_fields(in, *state);
+  const Reader kernel = in.in("kernel", 0);
+  state->term = read_term(kernel);
+  const Index n = state->n_components;
+  if (state->kind == FeatureMap::Kind::kernel_rows) {
+    state->reference = std::make_shared<const SupportMeasures>(in);
+    in.check(n == state->reference->measures().size(), "n_components");
+  } else if (state->kind == FeatureMap::Kind::fourier) {
+    in.check(n > 0 && n == state->frequencies.rows && n == length(state->phases) &&
+                 state->frequencies.cols == state->n_features(),
+             "n_components");
+  } else {
+    if (kernel.has("triangle"))
+      state->expansion = std::make_shared<const Expansion>(state->term.level1, kernel);
+    in.check(n > 0 && n <= kMostLandmarks && (!state->expansion || n >= state->expansion->rank()),
+             "n_components");
+  }
+  return state;
+}
+
 }  // namespace
+
+void FeatureMap::State::write(const Writer& out) const {
+  out("type", std::string("FeatureMap"));
+  map_fields(out, *this);
+  write_steps(out, before);
+  reference ? reference->write(out) : write_term(out.in("kernel", 0), term);
+  if (expansion) expansion->write(out.in("kernel", 0));
+}
+
+StepPointer read_feature_map(const Reader& in) {
+  in.check(!in.in("steps", 0).has("type"), "steps");
+  return read_map(in);
+}
 
 Archive FeatureMap::to_archive() const {
   Archive archive;
-  const Writer out(archive);
-  out("type", std::string("FeatureMap"));
-  map_fields(out, *state_);
-  state_->reference ? state_->reference->write(out)
-                    : write_kernel(out.in("kernel"), state_->kernel);
+  state_->write(Writer(archive));
   return archive;
 }
 
 FeatureMap FeatureMap::from_archive(const Archive& archive) {
-  const Reader in(archive);
-  in.expect_type("FeatureMap");
-  auto state = std::make_shared<State>();
-  map_fields(in, *state);
-  if (state->kind == Kind::kernel_rows)
-    state->reference = std::make_shared<const SupportMeasures>(in);
-  state->kernel = state->reference ? state->reference->kernel() : read_kernel(in.in("kernel"));
-  const Index n = state->n_components;
-  const auto& expansion = state->kernel.expansion;
-  in.check(state->reference ? n == state->reference->measures().size()
-           : state->kind == Kind::fourier
-               ? n > 0 && n == state->frequencies.rows && n == length(state->phases) &&
-                     state->frequencies.cols == state->kernel.level1.d()
-               : n > 0 && n <= kMostLandmarks && (!expansion || n >= expansion->rank()),
-           "n_components");
+  std::shared_ptr<State> state;
+  open_pipeline(archive, [&](const Reader& in, const Steps& before) {
+    state = read_map(in);
+    state->before = before.then(read_steps(in));
+  });
   return FeatureMap(std::move(state));
 }
 

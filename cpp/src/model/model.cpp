@@ -21,6 +21,7 @@ void model_fields(const IO& io, S& state) {
   io("n_training", state.solution.n_training);
   io("feature_names", state.names.features);
   io("class_names", state.names.classes);
+  io("break_ties", state.break_ties);
   io("sigmoids", state.sigmoids);
 }
 
@@ -44,7 +45,7 @@ void check_shapes(const Reader& in, const Model::State& state) {
            "sigmoids");
   in.check(state.names.classes.empty() || length(state.names.classes) == k, "class_names");
   in.check(!state.normality || s.task == Task::one_class, "normality");
-  in.check(!state.reference || state.reference->measures().size() == n, "measures");
+  in.check(!state.support || state.support->measures().size() == n, "measures");
 }
 
 }  // namespace
@@ -55,24 +56,44 @@ bool Model::is_calibrated() const { return state_->normality.has_value(); }
 bool Model::has_probabilities() const { return state_->sigmoids.rows > 0; }
 
 KernelOptions Model::kernel() const {
-  KernelOptions options = options_of(state_->support().kernel());
-  options.neighbour_widths = state_->widths != nullptr;
+  KernelOptions options = options_of(state_->measures().term());
+  options.neighbour_widths = last_step<NeighbourWidths>(state_->steps) != nullptr;
   return options;
 }
 
 std::vector<double> Model::scales() const {
-  std::vector<double> scales = state_->support().kernel().level1.scaling.inverse_scale;
+  std::vector<double> scales = state_->measures().term().level1.scaling.inverse_scale;
   for (double& scale : scales) scale = 1 / scale;
   return scales;
 }
 
 Method Model::method() const {
-  return state_->reference ? state_->reference->kernel().method() : Method::precomputed;
+  return state_->support ? state_->support->term().method() : Method::precomputed;
 }
 
 const Measures& Model::support_measures() const {
   static const Measures none;
-  return state_->reference ? state_->reference->measures() : none;
+  return state_->support ? state_->support->measures() : none;
+}
+
+Model Model::after(const Steps& steps) const {
+  if (steps.list.empty()) return *this;
+  auto state = std::make_shared<State>(*state_);
+  state->steps = steps.then(state->steps);
+  if (steps.list.front()->n_features() != length(state->names.features)) state->names.features = {};
+  return Model(std::move(state));
+}
+
+Model Model::breaking_ties(bool by_confidence) const {
+  if (by_confidence == state_->break_ties) return *this;
+  auto state = std::make_shared<State>(*state_);
+  state->break_ties = by_confidence;
+  return Model(std::move(state));
+}
+
+Index Model::n_features() const {
+  if (!state_->steps.list.empty()) return state_->steps.list.front()->n_features();
+  return state_->support ? support_measures().n_features() : solution().n_training;
 }
 
 Model Model::renamed(Names names, const std::vector<double>& classes) const {
@@ -94,18 +115,16 @@ Model Model::with_measures(const Measures& support, const KernelOptions& options
   require_usable(support, support.n_features());
   require(support.size() == n && length(diagonal) == n && length(first_row) == n, "give the ", n,
           " support measures and their kernel values");
-  const Kernel kernel = make_kernel(options, Scaling::identity(support.n_features()));
-  const Plan plan =
-      make_plan(kernel, support, nullptr, {{kernel.level2}, {}, options.low_rank, {}});
+  const Term term = make_term(options, Scaling::identity(support.n_features()));
+  const Plan plan = make_plan(term, support, nullptr, {{term.level2}, {}, options.low_rank, {}});
   auto state = std::make_shared<State>(*state_);
-  state->reference =
-      std::make_shared<const SupportMeasures>(plan.kernel, support, plan.x, range(0, n));
-  const Matrix row = state->reference->matrix(support.subset(range(0, std::min<Index>(n, 1))));
+  state->support = std::make_shared<const SupportMeasures>(plan.term, support, plan.x, range(0, n));
+  const Matrix row = state->support->matrix(support.subset(range(0, std::min<Index>(n, 1))));
   for (Index j = 0; j < n; ++j) {
     const double allowed =
-        std::max(1e-3, 10 * kernel.kernel_tol) * sum(diagonal) / static_cast<double>(n);
+        std::max(1e-3, 10 * term.kernel_tol) * sum(diagonal) / static_cast<double>(n);
     require(std::abs(row(0, j) - first_row[j]) <= allowed &&
-                std::abs(kernel.level2.on_diagonal(plan.x.diagonal[j]) - diagonal[j]) <= allowed,
+                std::abs(term.level2.on_diagonal(plan.x.diagonal[j]) - diagonal[j]) <= allowed,
             "gram does not match this kernel at measure ", solution().support[j],
             "; give the estimator the measures and the kernel arguments that made it");
   }
@@ -114,18 +133,17 @@ Model Model::with_measures(const Measures& support, const KernelOptions& options
 
 void Model::State::write(const Writer& out) const {
   model_fields(out, *this);
-  if (reference) reference->write(out);
-  if (widths) widths->write(out.in("widths"));
+  write_steps(out, steps);
+  if (support) support->write(out);
   if (normality) normality->write(out.in("normality"));
 }
 
 Model Model::State::read(const Reader& in) {
   auto state = std::make_shared<State>();
   model_fields(in, *state);
-  if (in.has("kernel.form")) state->reference = std::make_shared<const SupportMeasures>(in);
+  if (in.has("kernel.0.form")) state->support = std::make_shared<const SupportMeasures>(in);
   if (in.has("normality.nu")) state->normality.emplace(in.in("normality"));
-  if (in.has("widths.varies"))
-    state->widths = std::make_shared<const NeighbourWidths>(in.in("widths"));
+  state->steps = read_steps(in);
   check_shapes(in, *state);
   return Model(std::move(state));
 }
@@ -139,9 +157,12 @@ Archive Model::to_archive() const {
 }
 
 Model Model::from_archive(const Archive& archive) {
-  const Reader in(archive);
-  in.expect_type("Model");
-  return State::read(in);
+  std::optional<Model> model;
+  open_pipeline(archive, [&](const Reader& in, const Steps& before) {
+    in.expect_type("Model");
+    model = State::read(in).after(before);
+  });
+  return *model;
 }
 
 }  // namespace smm

@@ -31,40 +31,58 @@ void require_outputs(const Solution& solution, MatrixView decisions) {
           solution.intercept.size(), " columns");
 }
 
-// With many classes, the decisions of all measures would dwarf what is made of them.
-template <class Body>
-void for_each_block(const Model::State& state, const Measures& x, const Body& body) {
-  state.support().require_comparable(x.source() ? x.subset({}).loaded() : x);
-  for_each_batch(x, 1 + (1 << 22) / length(state.solution.intercept), [&](const Indices& batch) {
-    const Measures part = x.subset(batch).loaded();
-    body(state.decisions_from(state.sums(state.smoothed(part)), &part));
+Index block_size(const Solution& solution) { return 1 + (1 << 22) / length(solution.intercept); }
+
+// Calls visit(measures after the steps, their sums) for consecutive blocks of x.
+template <class Visit>
+void for_each_block(const Model::State& state, const Measures& x, const Visit& visit) {
+  const auto run = [&](const Measures& given) {
+    const Measures part = apply(state.steps, given);
+    visit(part, state.sums(part));
+  };
+  const auto& steps = state.steps.list;
+  const Index most = block_size(state.solution);
+  if (x.size() == 0 || (steps.empty() && x.source() == nullptr && x.size() <= most)) return run(x);
+  const auto on_batch = [&](const Indices& batch) { run(x.subset(batch)); };
+  if (steps.empty() || !steps.front()->streams()) return for_each_batch(x, most, on_batch);
+  for_each_batch(x, std::min<Index>(most, 4096), on_batch, std::numeric_limits<Index>::max());
+}
+
+// Stacks what `make` gives for each block.
+template <class Make>
+Matrix stacked(const Model::State& state, const Measures& x, Index width, const Make& make) {
+  Matrix out(x.size(), width);
+  auto next = out.values.begin();
+  for_each_block(state, x, [&](const Measures& part, Matrix sums) {
+    const auto values = make(state.decisions_from(std::move(sums), &part));
+    next = std::copy(values.begin(), values.end(), next);
   });
+  return out;
 }
 
 }  // namespace
 
-const SupportMeasures& Model::State::support() const {
-  require(reference != nullptr,
+const SupportMeasures& Model::State::measures() const {
+  require(support != nullptr,
           "this model was trained on a precomputed Gram and holds no measures; pass kernel rows");
-  return *reference;
+  return *support;
 }
 
 // Each piece has a slot of its own, and the slots are added in order: the same for any threads.
-Matrix Model::State::sums(const Measures& x, const Indices& groups,
-                          const std::shared_ptr<const Matrix>& similarity) const {
-  support().require_comparable(x);
-  const Evaluator& evaluator = support().evaluator();
+Matrix Model::State::sums(const Measures& x, const Adjustment& adjust) const {
+  if (!support && !steps.list.empty()) return sums(x.means());  // The steps made kernel rows.
+  measures().require_comparable(x);
+  const Evaluator& evaluator = measures().evaluator();
   const auto blocks = pieces_by_block(solution, evaluator.borders());
   Indices slots{0};
   for (const auto& pieces : blocks) slots.push_back(slots.back() + length(pieces));
   Matrix out(x.size(), length(solution.intercept), 0.0);
-  const Index widest = std::max(slots.back(), evaluator.kernel().tile_kernel().d());
+  const Index widest = std::max(slots.back(), evaluator.kernel().terms[0].tile_kernel().d());
   for_each_batch(x, std::clamp<Index>((1 << 21) / widest, 48, 6144), [&](const Indices& batch) {
-    Prepared rows = evaluator.kernel().prepare(x.subset(batch));
-    if (similarity) rows.groups = take(groups, batch);
-    rows.similarity = similarity;
+    const Operand rows = evaluator.kernel().prepare(x.subset(batch));
     Matrix parts(rows.size(), slots.back());
     evaluator.evaluate(rows, Sweep::all, [&](const TileValues& tile) {
+      if (adjust) adjust(batch, tile);
       Index slot = slots[tile.block];
       for (const Piece& piece : blocks[tile.block]) {
         const Index borders[] = {0, piece.count};
@@ -132,7 +150,26 @@ Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {
 
 Matrix Model::decision_function(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  return state_->decisions_from(state_->sums(state_->smoothed(x.loaded())), &x);
+  return stacked(*state_, x, length(solution().intercept),
+                 [](Matrix decisions) { return std::move(decisions.values); });
+}
+
+void Model::decision_blocks(const Measures& x, const BlockVisitor& visit,
+                            const Runtime& runtime) const {
+  const Scope scope(runtime);
+  for_each_block(*state_, x, [&](const Measures& part, Matrix sums) {
+    visit(state_->decisions_from(std::move(sums), &part));
+  });
+}
+
+void Model::decision_blocks(MatrixView kernel_rows, const BlockVisitor& visit,
+                            const Runtime& runtime) const {
+  const Index most = block_size(solution());
+  if (kernel_rows.rows > most) require_finite(kernel_rows, "the precomputed kernel");
+  for (Index first = 0; first == 0 || first < kernel_rows.rows; first += most) {
+    const Index count = std::min(most, kernel_rows.rows - first);
+    visit(decision_function(MatrixView{kernel_rows.row(first), count, kernel_rows.cols}, runtime));
+  }
 }
 
 Matrix Model::decision_function(MatrixView kernel_rows, const Runtime& runtime) const {
@@ -142,7 +179,12 @@ Matrix Model::decision_function(MatrixView kernel_rows, const Runtime& runtime) 
 
 std::vector<double> Model::score_samples(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  return state_->scores_from(state_->sums(state_->smoothed(x.loaded())), &x);
+  std::vector<double> scores;
+  for_each_block(*state_, x, [&](const Measures& part, const Matrix& sums) {
+    const std::vector<double> more = state_->scores_from(sums, &part);
+    scores.insert(scores.end(), more.begin(), more.end());
+  });
+  return scores;
 }
 
 std::vector<double> Model::score_samples(MatrixView kernel_rows, const Runtime& runtime) const {
@@ -203,8 +245,8 @@ std::vector<double> Model::predictions_from(MatrixView decisions) const {
   }
   Matrix scores =
       has_probabilities() ? probabilities_from(decisions) : class_scores_from(decisions);
-  // As in LIBSVM, a tie of votes goes to the first class.
-  for (double& score : scores.values) score = has_probabilities() ? score : std::round(score);
+  const bool votes_only = !has_probabilities() && !state_->break_ties;
+  for (double& score : scores.values) score = votes_only ? std::round(score) : score;
   for (Index i = 0; i < scores.rows; ++i) {
     out[i] = solution().classes[std::max_element(scores.row(i), scores.row(i + 1)) - scores.row(i)];
   }
@@ -213,23 +255,14 @@ std::vector<double> Model::predictions_from(MatrixView decisions) const {
 
 std::vector<double> Model::predict(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  std::vector<double> out;
-  for_each_block(*state_, x, [&](const Matrix& decisions) {
-    const std::vector<double> part = predictions_from(decisions);
-    out.insert(out.end(), part.begin(), part.end());
-  });
-  return out;
+  const Matrix out = stacked(*state_, x, 1, [&](const Matrix& d) { return predictions_from(d); });
+  return {out.values.begin(), out.values.end()};
 }
 
 Matrix Model::predict_proba(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  Matrix out(x.size(), length(solution().classes));
-  auto next = out.values.begin();
-  for_each_block(*state_, x, [&](const Matrix& decisions) {
-    const Matrix part = probabilities_from(decisions);
-    next = std::copy(part.values.begin(), part.values.end(), next);
-  });
-  return out;
+  return stacked(*state_, x, length(solution().classes),
+                 [&](const Matrix& d) { return probabilities_from(d).values; });
 }
 
 }  // namespace smm

@@ -1,27 +1,28 @@
-// What a model holds.
+// What a model holds: steps, then a kernel with its support measures, then a solution.
 #pragma once
 
 #include "model/support.hpp"
+#include "steps/step.hpp"
 #include "train/normality.hpp"
 
 namespace smm {
 
 struct Model::State {
+  Steps steps;
+  std::shared_ptr<const SupportMeasures> support;  // Null for a precomputed Gram.
   Solution solution;
   Names names;
-  std::shared_ptr<const SupportMeasures> reference;  // Null for a precomputed Gram.
-  Matrix sigmoids;                                   // Empty without probabilities.
+  Matrix sigmoids;  // Empty without probabilities.
+  bool break_ties = false;
   std::optional<Normality> normality;
-  std::shared_ptr<const NeighbourWidths> widths;
-
-  Measures smoothed(const Measures& x) const { return widths ? widths->fill(x) : x; }
 
   /// Throws for a precomputed Gram.
-  const SupportMeasures& support() const;
+  const SupportMeasures& measures() const;
 
-  /// The sums of coef K, without intercepts. `groups` and `similarity` are as in `Prepared`.
-  Matrix sums(const Measures& x, const Indices& groups = {},
-              const std::shared_ptr<const Matrix>& similarity = {}) const;
+  /// Changes the kernel values of some of the measures before they are summed.
+  using Adjustment = std::function<void(const Indices& measures, const TileValues&)>;
+  /// The sums of coef K, without intercepts, for measures that have been through the steps.
+  Matrix sums(const Measures& x, const Adjustment& adjust = {}) const;
   Matrix sums(MatrixView kernel_rows) const;
   /// `x` gives the sample sizes, and may be null.
   std::vector<double> scores_from(const Matrix& sums, const Measures* x) const;

@@ -5,11 +5,11 @@
 #include <Eigen/Dense>
 
 #include "base/parallel.hpp"
-#include "file/fields.hpp"
 #include "measures/components.hpp"
 #include "measures/moments.hpp"
 #include "measures/validation.hpp"
 #include "simd/simd.hpp"
+#include "steps/step.hpp"
 
 namespace smm {
 namespace {
@@ -160,7 +160,62 @@ void shrinkage_fields(const IO& io, S& prior) {
   io("covariance", prior.covariance);
   io("iterations", prior.iterations);
   io("converged", prior.converged);
+  io("kept", prior.kept, Covariance::full);
 }
+
+Shrinkage read_prior(const Reader& in) {
+  in.expect_type("Shrinkage");
+  Shrinkage prior;
+  shrinkage_fields(in, prior);
+  const Index d = length(prior.mean);
+  in.check(d > 0 && prior.covariance.rows == d && prior.covariance.cols == d, "covariance");
+  return prior;
+}
+
+Measures posteriors(const Shrinkage& fitted, const Measures& x, Covariance kind) {
+  const Index d = length(fitted.mean);
+  require(x.n_features() == d && fitted.covariance.rows == d && fitted.covariance.cols == d,
+          "X has ", x.n_features(), " features, but Shrinkage is expecting ", d,
+          " features as input");
+  require(kind == Covariance::diagonal || kind == Covariance::full,
+          "covariance must be diagonal or full");
+  require_single_gaussians(x);
+  const VectorXd centre = Eigen::Map<const VectorXd>(fitted.mean.data(), d);
+  const MatrixXd prior = Eigen::Map<const MatrixXd>(fitted.covariance.values.data(), d, d);
+  Components out;
+  out.n_features = d;
+  out.covariance = kind;
+  out.means.resize(checked_size(x.size(), d));
+  out.covariances.resize(
+      checked_size(x.size(), out.covariance_size(), sizeof(double), "use covariance='diagonal'"));
+  parallel_ranges(x.size(), static_cast<double>(4 * d * d * d + 1000), [&](Index begin, Index end) {
+    Update update(centre, prior);
+    MatrixXd posterior(d, d);
+    for (Index i = begin; i < end; ++i) {
+      update.observe(x, i);
+      update.posterior(&out.means[i * d], posterior);
+      double* const to = &out.covariances[i * out.covariance_size()];
+      if (kind == Covariance::full) std::copy_n(posterior.data(), d * d, to);
+      if (kind == Covariance::diagonal) Eigen::Map<VectorXd>(to, d) = posterior.diagonal();
+    }
+  });
+  return Measures(std::move(out)).with_covariates(x.covariates());
+}
+
+class ShrinkageStep final : public Step {
+ public:
+  explicit ShrinkageStep(Shrinkage prior) : prior_(std::move(prior)) {}
+
+  Index n_features() const override { return length(prior_.mean); }
+  Measures apply(const Measures& x) const override { return posteriors(prior_, x, prior_.kept); }
+  void write(const Writer& out) const override {
+    out("type", std::string("Shrinkage"));
+    shrinkage_fields(out, prior_);
+  }
+
+ private:
+  Shrinkage prior_;
+};
 
 }  // namespace
 
@@ -207,54 +262,21 @@ Shrinkage Shrinkage::fit(const Measures& given, Index max_iter, double tol,
   return prior;
 }
 
-Measures Shrinkage::transform(const Measures& given, Covariance kind,
-                              const Runtime& runtime) const {
+Measures Shrinkage::transform(const Measures& x, Covariance kind, const Runtime& runtime) const {
   const Scope scope(runtime);
-  const Measures x = given.loaded();
-  const Index d = length(mean);
-  require(x.n_features() == d && covariance.rows == d && covariance.cols == d, "X has ",
-          x.n_features(), " features, but Shrinkage is expecting ", d, " features as input");
-  require(kind == Covariance::diagonal || kind == Covariance::full,
-          "covariance must be diagonal or full");
-  require_single_gaussians(x);
-  const VectorXd centre = Eigen::Map<const VectorXd>(mean.data(), d);
-  const MatrixXd prior = Eigen::Map<const MatrixXd>(covariance.values.data(), d, d);
-  Components out;
-  out.n_features = d;
-  out.covariance = kind;
-  out.means.resize(checked_size(x.size(), d));
-  out.covariances.resize(
-      checked_size(x.size(), out.covariance_size(), sizeof(double), "use covariance='diagonal'"));
-  parallel_ranges(x.size(), static_cast<double>(4 * d * d * d + 1000), [&](Index begin, Index end) {
-    Update update(centre, prior);
-    MatrixXd posterior(d, d);
-    for (Index i = begin; i < end; ++i) {
-      update.observe(x, i);
-      update.posterior(&out.means[i * d], posterior);
-      double* const to = &out.covariances[i * out.covariance_size()];
-      if (kind == Covariance::full) std::copy_n(posterior.data(), d * d, to);
-      if (kind == Covariance::diagonal) Eigen::Map<VectorXd>(to, d) = posterior.diagonal();
-    }
-  });
-  return Measures(std::move(out)).with_covariates(x.covariates());
+  return posteriors(*this, x.loaded(), kind);
+}
+
+StepPointer read_shrinkage(const Reader& in) {
+  return std::make_shared<const ShrinkageStep>(read_prior(in));
 }
 
 Archive Shrinkage::to_archive() const {
   Archive archive;
-  const Writer out(archive);
-  out("type", std::string("Shrinkage"));
-  shrinkage_fields(out, *this);
+  ShrinkageStep(*this).write(Writer(archive));
   return archive;
 }
 
-Shrinkage Shrinkage::from_archive(const Archive& archive) {
-  const Reader in(archive);
-  in.expect_type("Shrinkage");
-  Shrinkage prior;
-  shrinkage_fields(in, prior);
-  const Index d = length(prior.mean);
-  in.check(d > 0 && prior.covariance.rows == d && prior.covariance.cols == d, "covariance");
-  return prior;
-}
+Shrinkage Shrinkage::from_archive(const Archive& archive) { return read_prior(Reader(archive)); }
 
 }  // namespace smm

@@ -6,7 +6,6 @@
 #include "measures/components.hpp"
 #include "measures/copies.hpp"
 #include "measures/validation.hpp"
-#include "model/support.hpp"
 
 namespace smm {
 namespace {
@@ -74,7 +73,7 @@ Measures NeighbourWidths::smooth(const Measures& points) const {
   return Measures(std::move(smoothed));
 }
 
-Measures NeighbourWidths::fill(const Measures& x) const {
+Measures NeighbourWidths::apply(const Measures& x) const {
   require_usable(x, scaling_.size());
   if (x.data()->covariance == Covariance::none) return smooth(x);
   Indices bare;
@@ -90,12 +89,14 @@ Measures NeighbourWidths::fill(const Measures& x) const {
 }
 
 void NeighbourWidths::write(const Writer& out) const {
-  scaling_fields(out, scaling_);
+  out("type", std::string("NeighbourWidths"));
+  out("", scaling_);
   out("varies", varies_);
   out("points", distinct_);
 }
 
-NeighbourWidths::NeighbourWidths(const Reader& in) : scaling_(read_scaling(in)) {
+NeighbourWidths::NeighbourWidths(const Reader& in) {
+  in("", scaling_);
   in("varies", varies_);
   in("points", distinct_);
   require_usable(distinct_, scaling_.size(), "the model file");

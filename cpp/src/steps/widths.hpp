@@ -2,21 +2,21 @@
 // distance to the 7 nearest distinct training points.
 #pragma once
 
-#include "file/fields.hpp"
-#include "measures/moments.hpp"
+#include "steps/step.hpp"
 
 namespace smm {
 
-class NeighbourWidths {
+class NeighbourWidths final : public Step {
  public:
   NeighbourWidths(const Measures& points, const std::vector<double>& weights, bool standardize);
   explicit NeighbourWidths(const Reader& in);
-  void write(const Writer& out) const;
+  void write(const Writer& out) const override;
+  Index n_features() const override { return scaling_.size(); }
 
   /// One Gaussian a point, in the data's units.
   Measures smooth(const Measures& points) const;
   /// The same for those measures that come without a covariance.
-  Measures fill(const Measures& x) const;
+  Measures apply(const Measures& x) const override;
   /// The least RBF gamma that resolves the densest tenth of the training points.
   double least_gamma() const;
 

@@ -1,6 +1,7 @@
 #include "terms/expansion.hpp"
 
 #include "base/parallel.hpp"
+#include "measures/validation.hpp"
 
 namespace smm {
 namespace {
@@ -48,9 +49,19 @@ Index choose_pivot(const std::vector<double>& residuals, Random& random) {
 
 }  // namespace
 
-Expansion::Expansion(Level1Kernel level1, Measures landmarks, Array<double> triangle)
-    : level1_(std::move(level1)), triangle_(std::move(triangle)) {
+Expansion::Expansion(Level1Kernel level1, const Reader& in) : level1_(std::move(level1)) {
+  Measures landmarks;
+  in("landmarks", landmarks);
+  in("triangle", triangle_);
+  require_usable(landmarks, level1_.d(), "the model file");
+  const Index r = landmarks.size();
+  in.check(r > 0 && landmarks.end(r - 1) == r && length(triangle_) == r * (r + 1) / 2, "triangle");
   set_landmarks(std::move(landmarks));
+}
+
+void Expansion::write(const Writer& out) const {
+  out("landmarks", landmarks_);
+  out("triangle", triangle_);
 }
 
 void Expansion::set_landmarks(Measures landmarks) {

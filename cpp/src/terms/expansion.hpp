@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.hpp"
+#include "file/fields.hpp"
 #include "kernels/forms.hpp"
 #include "tiles/columns.hpp"
 
@@ -13,12 +14,12 @@ namespace smm {
 class Expansion {
  public:
   explicit Expansion(Level1Kernel level1) : level1_(std::move(level1)) {}
-  Expansion(Level1Kernel level1, Measures landmarks, Array<double> triangle);
+  Expansion(Level1Kernel level1, const Reader& in);
+  void write(const Writer& out) const;
 
   Index rank() const { return landmarks_.size(); }
   const Level1Kernel& level1() const { return level1_; }
   const Measures& landmarks() const { return landmarks_; }
-  const Array<double>& triangle() const { return triangle_; }
   const Side& side() const { return side_; }
 
   /// Adds up to `most` of the candidates by Cholesky, with pivots drawn in proportion to their

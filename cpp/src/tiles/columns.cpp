@@ -29,8 +29,9 @@ double packing_work(const Side& side) {
 // One call of `evaluate`: the rows, grouped by layout and packed, and the tiles to compute.
 class PackedColumns::Job {
  public:
-  Job(const PackedColumns& columns, const Side& rows, Sweep sweep, const Sink& sink)
-      : columns_(columns), rows_(rows), sweep_(sweep), sink_(sink) {
+  Job(const PackedColumns& columns, const Side& rows, Sweep sweep, const Sink& sink,
+      Index first_column)
+      : columns_(columns), rows_(rows), sweep_(sweep), sink_(sink), first_column_(first_column) {
     group_rows();
     pack_rows();
   }
@@ -137,7 +138,8 @@ class PackedColumns::Job {
   }
 
   Index first_column(const Group& group, Index block) const {
-    return std::max(columns_.borders_[block], sweep_ == Sweep::upper ? order_[group.first] + 1 : 0);
+    return std::max(columns_.borders_[block],
+                    sweep_ == Sweep::upper ? order_[group.first] + 1 : first_column_);
   }
   Index end_of(Index measure) const {
     return columns_.positions_[measure] + columns_.side_.spans[measure].size;
@@ -231,6 +233,7 @@ class PackedColumns::Job {
   const Side& rows_;
   Sweep sweep_;
   const Sink& sink_;
+  Index first_column_;
   double row_work_ = 0;
   Indices order_;
   std::vector<Group> groups_;
@@ -303,8 +306,9 @@ const PackedColumns::Packed& PackedColumns::packed(const Layout& layout) const {
   return *packs_.emplace(layout, std::move(fresh)).first->second;
 }
 
-void PackedColumns::evaluate(const Side& rows, Sweep sweep, const Sink& sink) const {
-  if (rows.size() > 0 && size() > 0) Job(*this, rows, sweep, sink).run();
+void PackedColumns::evaluate(const Side& rows, Sweep sweep, const Sink& sink,
+                             Index first_column) const {
+  if (rows.size() > 0 && size() > 0) Job(*this, rows, sweep, sink, first_column).run();
 }
 
 Matrix PackedColumns::matrix(const Side& rows) const {

@@ -45,8 +45,8 @@ class PackedColumns {
   const Indices& borders() const { return borders_; }
   Layout layout_for(const Side& rows, Index i) const;
 
-  /// Safe to call from many threads.
-  void evaluate(const Side& rows, Sweep sweep, const Sink& sink) const;
+  /// Leaves out the columns before `first_column`. Safe to call from many threads.
+  void evaluate(const Side& rows, Sweep sweep, const Sink& sink, Index first_column = 0) const;
   Matrix matrix(const Side& rows) const;
 
  private:

@@ -96,6 +96,13 @@ Index Side::n_components() const {
   return total;
 }
 
+std::vector<double> Side::squared_lengths() const {
+  std::vector<double> squares(size());
+  for (Index i = 0; i < size(); ++i)
+    squares[i] = simd::table().dot(vector(i), vector(i), data->n_features);
+  return squares;
+}
+
 Covariance Side::kind() const {
   Covariance widest = Covariance::none;
   for (const Span& span : spans) widest = std::max(widest, span.kind);

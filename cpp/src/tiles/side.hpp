@@ -32,6 +32,7 @@ struct Side {
   const double* vector(Index i) const {
     return data->means.data() + spans[i].begin * data->n_features;
   }
+  std::vector<double> squared_lengths() const;  // Of those vectors.
   Index n_components() const;
   Covariance kind() const;
 };

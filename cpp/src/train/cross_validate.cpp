@@ -88,6 +88,8 @@ class Search {
     const Measures test = x_.subset(fold.test);
     Indices places(x_.size(), 0);
     for (Index k = 0; k < length(fold.train); ++k) places.at(fold.train[k]) = k;
+    Targets targets = targets_;
+    if (!fold.y.empty()) targets.y = fold.y;
     std::vector<Dual> warm;
     std::vector<Trial> trials;
     for (const Index c : path) {
@@ -95,7 +97,7 @@ class Search {
       const auto start = std::chrono::steady_clock::now();
       Problem problem;
       try {
-        problem = make_problem(targets_, x_.size(), candidates_[c].machine, fold.train);
+        problem = make_problem(targets, x_.size(), candidates_[c].machine, fold.train);
       } catch (const std::invalid_argument& error) {
         trial.error = error.what();
         continue;

@@ -57,7 +57,8 @@ void append_subsample(Components& to, const Measures& x, Index i, double size, R
 // The one-class machines of the folds, on the training measures without their copies.
 class HeldOut {
  public:
-  HeldOut(const Problem& problem, const TrainingSet& set, const std::vector<std::uint64_t>& prints)
+  HeldOut(const Problem& problem, const TrainingSet& set, const std::vector<std::uint64_t>& prints,
+          const std::vector<std::uint64_t>& units)
       : set_(set), prints_(prints) {
     const double unit = weight_unit(problem.sample.weights);
     for (Index i = 0; i < problem.sample.size(); ++i) places_[prints[problem.sample.rows[i]]] = i;
@@ -69,7 +70,7 @@ class HeldOut {
       sample.weights[places_[prints[problem.sample.rows[i]]]] += problem.sample.weights[i] / unit;
     }
     const Index n_folds = std::min<Index>(sample.size(), sample.size() <= 2000 ? 10 : 4);
-    folds_ = assign_folds(sample, prints, n_folds);
+    folds_ = assign_folds(sample, units, n_folds);
     coef_ = Matrix(n_folds, sample.size(), 0.0);
     set.rows.for_each_fit(n_folds, [&](Index fold) {
       Indices train = members(fold, false);
@@ -131,7 +132,9 @@ class HeldOut {
     used_ = nonzero(totals);
     Kernel kernel = set_.kernel;
     // A subsample's own noise dwarfs what an expansion loses of it, so none is evaluated exactly.
-    if (kernel.expansion) kernel.tolerance.absolute = 1e300;
+    for (Term& term : kernel.terms) {
+      if (term.kind->is_low_rank()) term.tolerance.absolute = 1e300;
+    }
     support_.emplace(kernel, set_.prepared.value().subset(take(sample.rows, used_)));
   }
 
@@ -168,10 +171,11 @@ double Normality::sample_size(const Measures& x, Index i) {
 }
 
 Normality::Normality(const Problem& problem, const TrainingSet& set, const Indices& support,
-                     const std::vector<std::uint64_t>& fingerprints)
+                     const std::vector<std::uint64_t>& fingerprints,
+                     const std::vector<std::uint64_t>& units)
     : nu_(problem.options.nu.value_or(0.1)) {
   const Stage stage("Calibration");
-  HeldOut held_out(problem, set, fingerprints);
+  HeldOut held_out(problem, set, fingerprints, units);
   const Sample& sample = held_out.sample;
   std::vector<double> sizes;
   for (Index i = 0; set.prepared && i < sample.size(); ++i) {

@@ -9,8 +9,10 @@ namespace smm {
 
 class Normality {
  public:
+  /// Copies share a fingerprint, and whatever must share a fold has the same unit.
   Normality(const Problem& problem, const TrainingSet& set, const Indices& support,
-            const std::vector<std::uint64_t>& fingerprints);
+            const std::vector<std::uint64_t>& fingerprints,
+            const std::vector<std::uint64_t>& units);
   explicit Normality(const Reader& in);
   void write(const Writer& out) const { fields(out, *this); }
 

@@ -1,6 +1,7 @@
 #include "train/problem.hpp"
 
 #include <map>
+#include <unordered_map>
 
 #include "base/random.hpp"
 #include "measures/validation.hpp"
@@ -128,10 +129,13 @@ Problem make_problem(const Targets& targets, Index n, const MachineOptions& opti
           " measures; give one a measure");
   require(targets.queries.empty() || length(targets.queries) == n, "qid has ",
           targets.queries.size(), " values for ", n, " measures; give one a measure");
+  require(targets.groups.empty() || length(targets.groups) == n, "groups has ",
+          targets.groups.size(), " values for ", n, " measures; give one a measure");
   if (has_y) require_finite({targets.y.data(), n, 1}, "y");
 
   Problem problem;
   problem.options = options;
+  problem.groups = targets.groups;
   for (const Index row : rows) {
     require(row >= 0 && row < n, "a fold names row ", row, " of ", n);
     if (weights[row] == 0) continue;
@@ -149,6 +153,11 @@ Problem make_problem(const Targets& targets, Index n, const MachineOptions& opti
   return problem;
 }
 
+Indices Problem::renumber() {
+  if (!groups.empty()) groups = take(groups, sample.rows);
+  return std::exchange(sample.rows, range(0, sample.size()));
+}
+
 Sample Problem::pair_sample(Index a, Index b, Indices& places) const {
   Sample pair;
   for (Index i = 0; i < sample.size(); ++i) {
@@ -163,9 +172,38 @@ Sample Problem::pair_sample(Index a, Index b, Indices& places) const {
   return pair;
 }
 
+Indices fold_units(const Indices& numbers, const Indices& groups) {
+  if (groups.empty()) return numbers;
+  Indices parents = range(0, *std::max_element(numbers.begin(), numbers.end()) + 1);
+  const auto root = [&](Index at) {
+    for (; parents[at] != at; at = parents[at]) parents[at] = parents[parents[at]];
+    return at;
+  };
+  std::unordered_map<Index, Index> member_of;
+  for (Index i = 0; i < length(numbers); ++i) {
+    const Index a = root(numbers[i]);
+    const Index b = root(member_of.emplace(groups[i], a).first->second);
+    parents[std::max(a, b)] = std::min(a, b);
+  }
+  Indices units(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), units.begin(), root);
+  return units;
+}
+
 Indices assign_folds(const Sample& sample, const std::vector<std::uint64_t>& fingerprints,
                      Index n_folds) {
-  const auto key = [&](Index i) { return std::pair(sample.y[i], fingerprints[sample.rows[i]]); };
+  // A unit whose rows differ in y counts with their mean.
+  std::unordered_map<std::uint64_t, std::array<double, 2>> sums;
+  for (Index i = 0; i < sample.size(); ++i) {
+    auto& [mean, weight] = sums[fingerprints[sample.rows[i]]];
+    weight += sample.weights[i];
+    mean += (sample.y[i] - mean) * (sample.weights[i] / weight);
+  }
+  std::vector<std::pair<double, std::uint64_t>> keys;
+  keys.reserve(sample.rows.size());
+  for (const Index row : sample.rows)
+    keys.emplace_back(sums[fingerprints[row]][0], fingerprints[row]);
+  const auto key = [&](Index i) { return keys[i]; };
   Indices order = range(0, sample.size());
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
   Indices folds(order.size());

@@ -17,7 +17,10 @@ struct Problem {
   std::vector<double> classes;
   std::vector<double> class_weights;
   Pairs pairs;
+  Indices groups;  // For each kernel row, or empty.
 
+  /// Makes the rows with weight the kernel rows 0, 1, ..., and returns what they were.
+  Indices renumber();
   /// Two classes as +1 and -1, with class weights applied. `places` receives where they came from.
   Sample pair_sample(Index a, Index b, Indices& places) const;
 };
@@ -28,6 +31,7 @@ Problem make_problem(const Targets& targets, Index n, const MachineOptions& opti
 
 inline Pairs class_pairs(Index n_classes) {
   Pairs pairs;
+  Indices groups;  // For each kernel row, or empty.
   for (Index a = 0; a < n_classes; ++a) {
     for (Index b = a + 1; b < n_classes; ++b) pairs.push_back({a, b});
   }
@@ -59,6 +63,9 @@ Matrix sums_on_rows(const Solution& solution, const KernelRows& kernel, const In
 /// in an output: one run of each of its two classes, or all of them.
 void for_each_run(const Solution& solution,
                   const std::function<void(Index, Index, Index, Index)>& visit);
+
+/// Joins the numbers of rows that have the same group: each becomes the least that it is tied to.
+Indices fold_units(const Indices& numbers, const Indices& groups);
 
 /// A fold for each row, so that equal fingerprints share one and each y is spread evenly.
 Indices assign_folds(const Sample& sample, const std::vector<std::uint64_t>& fingerprints,

@@ -30,7 +30,7 @@ Model train(const Measures& given, const Targets& targets, const TrainOptions& o
   Problem problem = make_problem(targets, x.size(), options.machine, range(0, x.size()));
   require_usable(x, x.n_features());
   // Rows without weight are left out of everything, the Gram included.
-  const Indices used = std::exchange(problem.sample.rows, range(0, problem.sample.size()));
+  const Indices used = problem.renumber();
   const Measures measures = x.subset(used);
   const Level2Kernel level2 = training_level2(options.kernel, measures);
   const bool reused = problem.classes.size() > 2 || options.machine.probability ||

@@ -11,13 +11,13 @@ struct TrainingSet {
   TrainingKernel rows;
   // Absent for a precomputed Gram:
   Measures x;
+  Steps steps;  // What made x.
   Kernel kernel;
-  std::optional<Prepared> prepared;
-  std::shared_ptr<const NeighbourWidths> widths;  // What made x, if anything.
+  std::optional<Operand> prepared;
 };
 
-TrainingSet make_training_set(const Measures& x, Kernel kernel, Prepared prepared,
-                              double cache_size, bool reused);
+TrainingSet make_training_set(const Measures& x, Kernel kernel, Operand prepared, double cache_size,
+                              bool reused);
 
 class TrainingGram {
  public:
@@ -35,10 +35,10 @@ class TrainingGram {
   double distance() const { return distance_; }
 
  private:
-  void compute(const Kernel& kernel, const Demand& demand);
+  void compute(const Term& term, const Demand& demand);
 
   Measures x_;
-  std::shared_ptr<const NeighbourWidths> widths_;
+  Steps steps_;
   double cache_size_;
   Plan plan_;
   Matrix gram_;

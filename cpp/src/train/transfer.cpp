@@ -7,8 +7,10 @@
 namespace smm {
 
 struct TransferModel::State {
+  Steps steps;
   Model pooled;
   Model adapted;
+  Indices groups;                                       // Of the adapted model's support measures.
   std::shared_ptr<const SupportMeasures> environments;  // Under a level-2 RBF.
   Index min_group_size;
   double least_similarity;  // A group less like every training group is pooled.
@@ -51,31 +53,39 @@ class Trainer {
       : options_(options),
         n_(x.size()),
         problem_(make_problem(targets, n_, options.machine, range(0, n_))),
-        used_(std::exchange(problem_.sample.rows, range(0, problem_.sample.size()))),
+        used_(problem_.renumber()),
         x_(x.subset(used_)),
         groups_(take(groups, used_)),
         bags_(group_measures(x_, groups_, problem_.sample.weights)) {
-    const Kernel kernel = make_training_kernel(options.kernel, x_, problem_.sample.weights);
+    const Term term = make_training_term(options.kernel, x_, problem_.sample.weights);
     const Level2Kernel linear{Level2::linear, 1};
-    rows_ = make_plan(kernel.with_level2(linear), x_, nullptr,
+    rows_ = make_plan(term.with_level2(linear), x_, nullptr,
                       {{linear}, problem_.sample.weights, false, {}, true});
-    rows_.x.groups = groups_.places;
+    rows_.x.marks = problem_.groups = groups_.places;
     const std::vector<double> evenly(bags_.size(), 1.0);
     const Level2Kernel rbf{Level2::rbf, options.kernel.level2_gamma};
-    environments_ = make_plan(kernel, bags_, nullptr, {{rbf}, evenly, options.kernel.low_rank, {}});
-    gram_ = Evaluator(environments_.kernel.with_level2(linear), environments_.x).symmetric();
-    distance_ = mean_distance(environments_.kernel, environments_.x, evenly, &gram_);
+    environments_ = make_plan(term, bags_, nullptr, {{rbf}, evenly, options.kernel.low_rank, {}});
+    gram_ = Evaluator(environments_.term.with_level2(linear), environments_.x).symmetric();
+    distance_ = mean_distance(environments_.term, environments_.x, evenly, &gram_);
     mean_self_ = weighted_mean(environments_.x.diagonal, evenly);
   }
 
   Model fit(double strength) const {
     std::vector<Dual> cold;
-    return fit_model(problem_, training_set(strength, range(0, x_.size())), cold, used_, n_);
+    TrainingSet set = training_set(strength, range(0, x_.size()));
+    set.kernel = rows_.term;  // New groups bring their own similarities.
+    return fit_model(problem_, set, cold, used_, n_);
+  }
+
+  Indices groups_of(const Indices& rows) const {
+    Indices by_row(n_, 0);
+    for (Index k = 0; k < length(used_); ++k) by_row[used_[k]] = groups_.places[k];
+    return take(by_row, rows);
   }
 
   std::shared_ptr<const SupportMeasures> environments(double strength) const {
     return std::make_shared<const SupportMeasures>(
-        environments_.kernel.with_level2({Level2::rbf, strength}), bags_, environments_.x,
+        environments_.term.with_level2({Level2::rbf, strength}), bags_, environments_.x,
         range(0, bags_.size()));
   }
 
@@ -124,15 +134,14 @@ class Trainer {
 
  private:
   TrainingSet training_set(double strength, const Indices& rows) const {
-    Prepared prepared = rows_.x.subset(rows);
-    auto similarity = std::make_shared<Matrix>(gram_);
-    const std::vector<double>& selves = environments_.x.diagonal;
-    for (Index g = 0; g < bags_.size(); ++g) {
-      Level2Kernel{Level2::rbf, strength}.apply(similarity->row(g), bags_.size(), selves[g],
-                                                selves.data());
+    Term term = rows_.term;
+    if (strength > 0) {
+      Matrix similarity(gram_.rows, gram_.cols);
+      environments_.term.with_level2({Level2::rbf, strength})
+          .finish(environments_.x, gram_, similarity);
+      term.kind = grouped_kind(term.kind, std::move(similarity));
     }
-    if (strength > 0) prepared.similarity = std::move(similarity);
-    return make_training_set(x_.subset(rows), rows_.kernel, std::move(prepared),
+    return make_training_set(x_.subset(rows), std::move(term), rows_.x.subset(rows),
                              options_.cache_size,
                              length(rows) <= kMostSearchRows || problem_.classes.size() > 2);
   }
@@ -140,7 +149,7 @@ class Trainer {
   // Each group's summed error rate or absolute error while it is held out.
   std::vector<double> group_losses(double strength, const Indices& rows,
                                    const Indices& order) const {
-    const TrainingSet kernel = training_set(strength, rows);
+    const TrainingSet set = training_set(strength, rows);
     const Sample sample = problem_.sample.subset(rows);
     const bool classify = options_.machine.task == Task::classification;
     Targets targets(sample.y);
@@ -152,7 +161,7 @@ class Trainer {
     machine.class_weights.clear();
     machine.balanced = machine.probability = false;
     std::vector<double> losses(bags_.size(), 0.0);
-    kernel.rows.for_each_fit(kFolds, [&](Index f) {
+    set.rows.for_each_fit(kFolds, [&](Index f) {
       Fold fold;
       for (Index i = 0; i < sample.size(); ++i) {
         (order[groups_.places[rows[i]]] % kFolds == f ? fold.test : fold.train).push_back(i);
@@ -161,10 +170,10 @@ class Trainer {
       if (fold.test.empty() || std::none_of(fold.train.begin(), fold.train.end(), differs)) return;
       std::vector<Dual> cold;
       auto state = std::make_shared<Model::State>();
-      state->solution = solve_problem(make_problem(targets, sample.size(), machine, fold.train),
-                                      kernel.rows, cold);
+      state->solution =
+          solve_problem(make_problem(targets, sample.size(), machine, fold.train), set.rows, cold);
       const std::vector<double> predicted = Model(state).predictions_from(state->decisions_from(
-          sums_on_rows(state->solution, *kernel.rows.kernel, fold.test), nullptr));
+          sums_on_rows(state->solution, *set.rows.kernel, fold.test), nullptr));
       for (Index k = 0; k < length(predicted); ++k) {
         const Index i = fold.test[k];
         const double error = std::abs(predicted[k] - sample.y[i]);
@@ -191,9 +200,11 @@ class Trainer {
 
 }  // namespace
 
-TransferModel::TransferModel(const Measures& x, const Targets& targets, const Indices& groups,
-                             const TrainOptions& options, const Runtime& runtime) {
+TransferModel::TransferModel(const Measures& measures, const Targets& targets,
+                             const Indices& groups, const TrainOptions& options,
+                             const Runtime& runtime) {
   const Scope scope(runtime);
+  const Measures x = measures.loaded();
   require_usable(x, x.n_features());
   require(length(groups) == x.size(), "groups has ", groups.size(), " values for ", x.size(),
           " rows; give one a row");
@@ -204,55 +215,84 @@ TransferModel::TransferModel(const Measures& x, const Targets& targets, const In
   const std::optional<double>& given = options.kernel.level2_gamma;
   const double strength = given ? *given : trainer.search();
   const Model pooled = trainer.fit(0);
-  state_ = std::make_shared<const State>(
-      State{pooled, strength > 0 ? trainer.fit(strength) : pooled, trainer.environments(strength),
-            trainer.min_group_size(), given ? 0 : 0.01});
+  const Model adapted = strength > 0 ? trainer.fit(strength) : pooled;
+  state_ = std::make_shared<const State>(State{{},
+                                               pooled,
+                                               adapted,
+                                               trainer.groups_of(adapted.solution().support),
+                                               trainer.environments(strength),
+                                               trainer.min_group_size(),
+                                               given ? 0 : 0.01});
 }
 
-Matrix TransferModel::decision_function(const Measures& x, const Indices& groups,
-                                        const Runtime& runtime) const {
+Matrix TransferModel::answers(const Measures& given, const Indices& groups, Index width,
+                              const Answer& answer, const Runtime& runtime) const {
   const Scope scope(runtime);
-  require_usable(x, state_->environments->kernel().level1.d());
+  const Measures x = apply(state_->steps, given);
+  require_usable(x, state_->environments->term().level1.d());
   const Distinct distinct(groups);
   const Measures bags = group_measures(x, distinct, {});
   std::vector<char> described(bags.size(), 0);
-  std::shared_ptr<const Matrix> similarity;
+  Matrix similarity;
   if (level2_gamma() > 0) {
-    similarity = std::make_shared<const Matrix>(state_->environments->matrix(bags));
+    similarity = state_->environments->matrix(bags);
     Indices sizes(bags.size(), 0);
     for (const Index group : distinct.places) ++sizes[group];
     for (Index g = 0; g < bags.size(); ++g) {
-      described[g] =
-          static_cast<char>(sizes[g] >= state_->min_group_size &&
-                            *std::max_element(similarity->row(g), similarity->row(g + 1)) >=
-                                state_->least_similarity);
+      const double nearest = *std::max_element(similarity.row(g), similarity.row(g + 1));
+      described[g] = static_cast<char>(sizes[g] >= state_->min_group_size &&
+                                       nearest >= state_->least_similarity);
     }
   }
-  Matrix out(x.size(), length(solution().intercept));
+  Matrix out(x.size(), width);
   for (const bool adapt : {false, true}) {
     Indices rows;
     for (Index i = 0; i < x.size(); ++i) {
       if ((described[distinct.places[i]] != 0) == adapt) rows.push_back(i);
     }
-    const Model::State& model = (adapt ? state_->adapted : state_->pooled).state();
-    const Matrix part = model.decisions_from(
-        model.sums(x.subset(rows), take(distinct.places, rows), adapt ? similarity : nullptr),
-        nullptr);
+    const auto adjust = [&](const Indices& batch, const TileValues& tile) {
+      for (Index r = 0; adapt && r < tile.n_rows; ++r) {
+        const Index group = distinct.places[rows[batch[tile.rows[r]]]];
+        scale_by_groups(similarity.row(group), &state_->groups[tile.first], tile.n_columns,
+                        tile.row(r));
+      }
+    };
+    const Model& model = adapt ? state_->adapted : state_->pooled;
+    const Matrix part = answer(
+        model, model.state().decisions_from(model.state().sums(x.subset(rows), adjust), nullptr));
     for (Index r = 0; r < part.rows; ++r) std::copy_n(part.row(r), part.cols, out.row(rows[r]));
   }
   return out;
 }
 
+Matrix TransferModel::decision_function(const Measures& x, const Indices& groups,
+                                        const Runtime& runtime) const {
+  const auto same = [](const Model& /*model*/, Matrix decisions) { return decisions; };
+  return answers(x, groups, length(solution().intercept), same, runtime);
+}
+
+Matrix TransferModel::predict_proba(const Measures& x, const Indices& groups,
+                                    const Runtime& runtime) const {
+  return answers(x, groups, length(solution().classes), &Model::probabilities_from, runtime);
+}
+
 std::vector<double> TransferModel::predict(const Measures& x, const Indices& groups,
                                            const Runtime& runtime) const {
-  return pooled().predictions_from(decision_function(x, groups, runtime));
+  const auto labels = [](const Model& model, const Matrix& decisions) {
+    const std::vector<double> predictions = model.predictions_from(decisions);
+    Matrix column(decisions.rows, 1);
+    std::copy(predictions.begin(), predictions.end(), column.values.begin());
+    return column;
+  };
+  const Matrix column = answers(x, groups, 1, labels, runtime);
+  return {column.values.begin(), column.values.end()};
 }
 
 const Model& TransferModel::pooled() const { return state_->pooled; }
 const Solution& TransferModel::solution() const { return state_->adapted.solution(); }
 Index TransferModel::min_group_size() const { return state_->min_group_size; }
 double TransferModel::level2_gamma() const {
-  return state_->environments->kernel().level2.gamma.value_or(0);
+  return state_->environments->term().level2.gamma.value_or(0);
 }
 
 Archive TransferModel::to_archive() const {
@@ -261,6 +301,8 @@ Archive TransferModel::to_archive() const {
   out("type", std::string("TransferModel"));
   out("min_group_size", state_->min_group_size);
   out("least_similarity", state_->least_similarity);
+  out("groups", state_->groups);
+  write_steps(out, state_->steps);
   state_->pooled.state().write(out.in("pooled"));
   state_->adapted.state().write(out.in("adapted"));
   state_->environments->write(out.in("environments"));
@@ -268,21 +310,29 @@ Archive TransferModel::to_archive() const {
 }
 
 TransferModel TransferModel::from_archive(const Archive& archive) {
-  const Reader in(archive);
-  in.expect_type("TransferModel");
-  State state{Model::State::read(in.in("pooled")), Model::State::read(in.in("adapted")),
-              std::make_shared<const SupportMeasures>(in.in("environments")), 0, 0};
-  in("min_group_size", state.min_group_size);
-  in("least_similarity", state.least_similarity);
-  const SupportMeasures& support = state.adapted.state().support();
-  const Index n_groups = state.environments->measures().size();
-  const auto known = [&](Index g) { return g >= 0 && g < n_groups; };
-  in.check(
-      n_groups > 0 && length(support.groups()) == support.measures().size() &&
-          std::all_of(support.groups().begin(), support.groups().end(), known) &&
-          state.pooled.solution().intercept.size() == state.adapted.solution().intercept.size(),
-      "adapted.groups");
-  return TransferModel(std::make_shared<const State>(std::move(state)));
+  std::shared_ptr<State> state;
+  open_pipeline(archive, [&](const Reader& in, const Steps& before) {
+    in.expect_type("TransferModel");
+    state = std::make_shared<State>(
+        State{before.then(read_steps(in)),
+              Model::State::read(in.in("pooled")),
+              Model::State::read(in.in("adapted")),
+              {},
+              std::make_shared<const SupportMeasures>(in.in("environments")),
+              0,
+              0});
+    in("groups", state->groups);
+    in("min_group_size", state->min_group_size);
+    in("least_similarity", state->least_similarity);
+    const Index n_groups = state->environments->measures().size();
+    const auto known = [&](Index g) { return g >= 0 && g < n_groups; };
+    const Solution& adapted = state->adapted.solution();
+    in.check(n_groups > 0 && state->groups.size() == adapted.support.size() &&
+                 std::all_of(state->groups.begin(), state->groups.end(), known) &&
+                 state->pooled.solution().classes == adapted.classes,
+             "groups");
+  });
+  return TransferModel(std::move(state));
 }
 
 }  // namespace smm

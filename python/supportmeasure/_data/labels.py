@@ -48,6 +48,10 @@ def encode(values: Any, name: str) -> tuple[NDArray[Any], Integers]:
     return distinct, places
 
 
+def group_codes(groups: Any) -> Integers | None:
+    return None if groups is None else encode(groups, "groups")[1]
+
+
 def encode_labels(y: Any) -> tuple[NDArray[Any], Integers]:
     classes, codes = encode(y, "y")
     if classes.dtype.kind == "c":

@@ -30,6 +30,11 @@ class Estimator(BaseEstimator):
 
     _core_type: ClassVar[Any]
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
@@ -78,7 +83,10 @@ class Estimator(BaseEstimator):
         if not type(self).__module__.startswith(f"{__package__}."):
             raise unsaveable(self)
         classes = vars(self).get("classes_")
-        model = _with_names(self._fitted, self._names, classes)
+        model = self._fitted
+        if isinstance(model, _core.Model):
+            model = _with_names(model, self._names, classes)
+            model = model.breaking_ties(vars(self).get("break_ties", False))
         record = {
             "notes": notes,
             "class": type(self).__name__,
@@ -100,8 +108,6 @@ def unsaveable(estimator: Any) -> TypeError:
 
 def _with_names(model: Any, features: Names | None, classes: NDArray[Any] | None) -> Any:
     """Give a model what a C++ reader needs: names, and numeric labels as they are."""
-    if not isinstance(model, _core.Model):
-        return model
     labels = [] if classes is None else classes.tolist()
     numeric = all(isinstance(label, int | float) and abs(label) < 2**53 for label in labels)
     return model.renamed(

@@ -12,10 +12,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from .. import _core
-from .._calls.options import choice, flag, number
+from .._calls.options import choice, number
 from .._data.arrays import Floats, select_columns
 from .._data.constructors import gaussians
-from .._data.labels import encode_labels
+from .._data.labels import encode_labels, group_codes
 from .._data.measures import Measures
 from .base import fill_docs
 from .machine import Classes, Machine, flat
@@ -69,14 +69,15 @@ class SMM(ClassifierMixin, Machine):
 
     _task: ClassVar[_core.Task] = _core.Task.classification
 
-    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
+    def _targets(
+        self, y: Any, weights: Floats | None, groups: Any = None
+    ) -> tuple[_core.Targets, Classes]:
         classes, codes = encode_labels(y)
-        return _core.Targets(codes, weights), classes
+        return _core.Targets(codes, weights, groups=group_codes(groups)), classes
 
     def _options(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:
         options = super()._options(data, classes)
         self._by_class()
-        flag("break_ties", self.break_ties)
         weights = self.class_weight
         if isinstance(weights, Mapping) and classes is not None:
             labels = classes.tolist()
@@ -103,19 +104,26 @@ class SMM(ClassifierMixin, Machine):
         return flat(decisions)
 
     def _predict_from(self, decisions: Floats) -> NDArray[Any]:
-        model = self._machine
-        if self.break_ties and decisions.shape[1] > 1 and not model.has_probabilities:
-            return self.classes_[model.class_scores_from(decisions).argmax(axis=1)]
-        numbers = model.solution.classes
+        return self._labels(
+            self._machine.breaking_ties(self.break_ties).predictions_from(decisions)
+        )
+
+    def _labels(self, predictions: Floats) -> NDArray[Any]:
+        numbers = self._machine.solution.classes
         order = np.argsort(numbers)
-        places = np.searchsorted(numbers, model.predictions_from(decisions), sorter=order)
-        return self.classes_[order[places]]
+        return self.classes_[order[np.searchsorted(numbers, predictions, sorter=order)]]
 
     def _predict_proba_from(self, decisions: Floats) -> Floats:
         return self._machine.probabilities_from(decisions)
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, gram: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        gram: Any = None,
     ) -> SMM:
         """Train.
 
@@ -126,10 +134,13 @@ class SMM(ClassifierMixin, Machine):
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
             Repetitions; 0 removes a row.
+        groups : array-like of shape (n,), optional
+            Measures that every inner fold keeps together, such as one patient's; by default
+            ``X.groups``.
         gram : array of shape (n, n), optional
             This very kernel on `X`, if it is already computed.
         """
-        self._fit(X, y, sample_weight, gram)
+        self._fit(X, y, sample_weight, gram, groups=groups)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -190,6 +201,7 @@ class FlexSVM(SMM):
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
         std: Any = None,
         var: Any = None,
@@ -201,11 +213,11 @@ class FlexSVM(SMM):
         ----------
         X : array-like of shape (n, d)
         y : array-like of shape (n,)
-        sample_weight : array-like of shape (n,), optional
+        sample_weight, groups : array-like of shape (n,), optional
         std, var, cov : optional
             The widths in the data's units, as in `gaussians`.
         """
-        self._fit(with_widths(X, std, var, cov), y, sample_weight)
+        self._fit(with_widths(X, std, var, cov), y, sample_weight, groups=groups)
         return self
 
     def _smoothed(self, X: Any, *widths: Any) -> Any:

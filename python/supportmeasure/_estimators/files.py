@@ -15,6 +15,7 @@ from .one_class import OneClassSMM
 from .ranker import SMMRanker
 from .record import Path, labels_of, opened, params_of, record_of, steps_of, with_record, write
 from .regressor import SMMRegressor
+from .steps import LogScale
 from .transfer import TransferSVC, TransferSVR
 from .transformers import MeanEmbedding, MeasureKernel, Shrinkage
 
@@ -24,7 +25,7 @@ _MACHINES: dict[str, Any] = {
     "one_class": OneClassSMM,
     "ranking": SMMRanker,
 }
-_OTHERS = [FlexSVM, MeanEmbedding, MeasureKernel, Shrinkage, TransferSVC, TransferSVR]
+_OTHERS = [FlexSVM, LogScale, MeanEmbedding, MeasureKernel, Shrinkage, TransferSVC, TransferSVR]
 _CLASSES: dict[str, Any] = {cls.__name__: cls for cls in (*_MACHINES.values(), *_OTHERS)}
 _KERNEL_NUMBERS = [
     *["gamma", "degree", "coef0", "normalize", "standardize", "kernel_tol"],
@@ -112,16 +113,14 @@ def _from_core(model: _core.Model) -> Any:
         "probability": model.has_probabilities,
         "calibrate": model.is_calibrated,
     }
-    n_features = solution.n_training
     if model.method != _core.Method.precomputed:
         kernel = model.kernel
         params |= {key: getattr(kernel, key) for key in _KERNEL_NUMBERS}
         params |= {"kernel": kernel.kernel.name, "level2": getattr(kernel.level2, "name", "auto")}
         cls = FlexSVM if kernel.neighbour_widths and cls is SMM else cls
-        n_features = model.support_measures.n_features
     estimator = cls()
     estimator.set_params(**{k: params[k] for k in params.keys() & estimator.get_params().keys()})
-    estimator._adopt(model, n_features, tuple(model.feature_names))
+    estimator._adopt(model, model.n_features, tuple(model.feature_names))
     if len(solution.classes):
         estimator.classes_ = np.array(model.class_names or solution.classes)
     return estimator

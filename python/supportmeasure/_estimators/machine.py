@@ -24,8 +24,7 @@ from .._calls.options import (
     uses_gamma,
 )
 from .._data.arrays import Floats, Integers, as_matrix, is_frame
-from .._data.errors import MeasureError
-from .._data.labels import as_values, as_weights
+from .._data.labels import as_values, as_weights, group_codes
 from .._data.measures import Measures, as_measures
 from .base import Estimator
 
@@ -58,6 +57,7 @@ class Machine(Estimator):
 
     _core_type: ClassVar[Any] = _core.Model
     _task: ClassVar[_core.Task]
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,13 +108,15 @@ class Machine(Estimator):
         for name, unset in (("C", "scale"), ("epsilon", "scale"), ("nu", None)):
             if name in params:
                 setattr(machine, name, number(name, params[name], unset=unset))
-        for name in ("probability", "calibrate"):
+        for name in ("probability", "break_ties", "calibrate"):
             if name in params:
                 setattr(machine, name, flag(name, params[name]))
         return options
 
-    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
-        return _core.Targets(as_values(y), weights), None
+    def _targets(
+        self, y: Any, weights: Floats | None, groups: Any = None
+    ) -> tuple[_core.Targets, Classes]:
+        return _core.Targets(as_values(y), weights, groups=group_codes(groups)), None
 
     def _finish(self, model: Any, X: Measures | Floats, classes: Classes) -> None:
         """Adopt a model that was trained on `X`, with its classes numbered as in `classes`."""
@@ -150,6 +152,8 @@ class Machine(Estimator):
             data = self._checked_gram(gram, len(X))
         else:
             data = _kernel_matrix(X) if self.kernel == "precomputed" else as_measures(X)
+        if more.get("groups") is None and isinstance(X, Measures):
+            more["groups"] = X.groups
         targets, classes = self._targets(y, as_weights(sample_weight, len(data)), **more)
         options = self._options(data, classes)
         with running(self.n_jobs, self.verbose) as run:
@@ -179,18 +183,10 @@ class Machine(Estimator):
             return self._machine.decision_function(self._input(X), run)
 
     def _from_decisions(self, X: Any, step: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """Apply `step` by blocks, since k classes have k (k - 1) / 2 decisions a measure."""
-        if len(vars(self).get("classes_", ())) < 10:
-            return step(self._decisions(X))
-        precomputed = self._machine.method == _core.Method.precomputed
-        data = _kernel_matrix(X) if precomputed else self._new_measures(X)
-        block, parts = 1 + 2**23 // len(self.classes_) ** 2, []
-        for first in range(0, len(data) or 1, block):
-            try:
-                parts.append(step(self._decisions(data[first : first + block])))
-            except MeasureError as error:
-                raise MeasureError(first + error.index, error.cause) from None
-        return np.concatenate(parts)
+        """Apply `step` to the decisions, which the core hands over in blocks."""
+        with running(self.n_jobs, self.verbose) as run:
+            parts = self._machine.decision_blocks(self._input(X), step, run)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @property
     def gamma_(self) -> float:

@@ -12,6 +12,7 @@ from sklearn.base import OutlierMixin
 from .. import _core
 from .._calls.options import running
 from .._data.arrays import Floats, Integers
+from .._data.labels import group_codes
 from .base import fill_docs
 from .machine import Classes, Machine
 
@@ -39,8 +40,10 @@ class OneClassSMM(OutlierMixin, Machine):
 
     _task: ClassVar[_core.Task] = _core.Task.one_class
 
-    def _targets(self, y: Any, weights: Floats | None) -> tuple[_core.Targets, Classes]:
-        return _core.Targets(weights=weights), None
+    def _targets(
+        self, y: Any, weights: Floats | None, groups: Any = None
+    ) -> tuple[_core.Targets, Classes]:
+        return _core.Targets(weights=weights, groups=group_codes(groups)), None
 
     def _decision_function_from(self, decisions: Floats) -> Floats:
         return decisions[:, 0]
@@ -54,10 +57,16 @@ class OneClassSMM(OutlierMixin, Machine):
         return self._machine.offset
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, *, gram: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        gram: Any = None,
     ) -> OneClassSMM:
         """Train on normal groups; the arguments are those of `SMM.fit`, and `y` is ignored."""
-        self._fit(X, None, sample_weight, gram)
+        self._fit(X, None, sample_weight, gram, groups=groups)
         return self
 
     def score_samples(self, X: Any) -> Floats:

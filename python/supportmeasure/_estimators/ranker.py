@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.arrays import Floats, Integers
-from .._data.labels import as_values, encode
+from .._data.labels import as_values, encode, group_codes
 from .base import fill_docs
 from .machine import Classes, Machine
 
@@ -39,12 +39,14 @@ class SMMRanker(Machine):
         return tags
 
     def _targets(
-        self, y: Any, weights: Floats | None, qid: Any = None
+        self, y: Any, weights: Floats | None, groups: Any = None, qid: Any = None
     ) -> tuple[_core.Targets, Classes]:
         if (pairs := _as_pairs(y, qid)) is not None:
-            return _core.Targets(weights=weights, pairs=pairs), None
+            return _core.Targets(weights=weights, pairs=pairs, groups=group_codes(groups)), None
         queries = None if qid is None else encode(qid, "qid")[1]
-        return _core.Targets(as_values(y), weights, queries=queries), None
+        return _core.Targets(
+            as_values(y), weights, queries=queries, groups=group_codes(groups)
+        ), None
 
     def _decision_function_from(self, decisions: Floats) -> Floats:
         return decisions[:, 0]
@@ -59,6 +61,7 @@ class SMMRanker(Machine):
         *,
         pairs: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> SMMRanker:
         """Train.
 
@@ -75,10 +78,12 @@ class SMMRanker(Machine):
             The same as pairs in `y`.
         sample_weight : array-like of shape (n,), optional
             A pair weighs the product of its measures' weights.
+        groups : array-like of shape (n,), optional
+            As in `SMM.fit`.
         """
         if pairs is not None and (y is not None or np.shape(pairs)[1:] != (2,)):
             raise ValueError("give either grades y or pairs of shape (pairs, 2)")
-        self._fit(X, y if pairs is None else pairs, sample_weight, qid=qid)
+        self._fit(X, y if pairs is None else pairs, sample_weight, qid=qid, groups=groups)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -47,10 +47,16 @@ class SMMRegressor(RegressorMixin, Machine):
         return self._fitted.solution.epsilon
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, gram: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        gram: Any = None,
     ) -> SMMRegressor:
         """Train; the arguments are those of `SMM.fit`."""
-        self._fit(X, y, sample_weight, gram)
+        self._fit(X, y, sample_weight, gram, groups=groups)
         return self
 
     def predict(self, X: Any) -> Floats:

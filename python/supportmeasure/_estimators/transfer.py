@@ -108,10 +108,12 @@ class Transfer(Machine):
         return self
 
     def _decisions(self, X: Any, groups: Any = None) -> Floats:
-        model = self._fitted
+        return self._ask(self._fitted.decision_function, X, groups)
+
+    def _ask(self, method: Any, X: Any, groups: Any) -> Floats:
         rows, codes = self._split(X, groups)
         with running(self.n_jobs, self.verbose) as run:
-            return model.decision_function(self._new_measures(rows)._core, codes, run)
+            return method(self._new_measures(rows)._core, codes, run)
 
 
 @fill_docs
@@ -130,7 +132,7 @@ class TransferSVC(Transfer, SMM):  # type: ignore[misc]
         group that is unlike every training group.
     group_column : int or str, optional
         Takes the groups from this column of X, for scikit-learn's cross-validation.
-    C, nu, class_weight, decision_function_shape, break_ties, kernel_tol
+    C, nu, class_weight, probability, decision_function_shape, break_ties, kernel_tol
         As in `SMM`.
     %(point_kernel)s
     %(solver)s
@@ -142,12 +144,12 @@ class TransferSVC(Transfer, SMM):  # type: ignore[misc]
 
     def predict(self, X: Any, groups: ArrayLike | None = None) -> NDArray[Any]:
         """Return each row's class."""
-        return self._predict_from(self._decisions(X, groups))
+        return self._labels(self._ask(self._fitted.predict, X, groups))
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any, groups: ArrayLike | None = None) -> Floats:
         """Return the probabilities, of shape (n, classes), in the order of `classes_`."""
-        return self._predict_proba_from(self._decisions(X, groups))
+        return self._ask(self._fitted.predict_proba, X, groups)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any, groups: ArrayLike | None = None) -> Floats:
@@ -178,7 +180,7 @@ class TransferSVR(Transfer, SMMRegressor):  # type: ignore[misc]
 
     def predict(self, X: Any, groups: ArrayLike | None = None) -> Floats:
         """Return each row's value."""
-        return self._predict_from(self._decisions(X, groups))
+        return self._decisions(X, groups)[:, 0]
 
     def score(
         self, X: Any, y: ArrayLike, groups: ArrayLike | None = None, sample_weight: Any = None

@@ -182,9 +182,13 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # typ
         kinds["auto"] = kinds["full" if d <= 32 else "diagonal"]
         return choice("covariance", self.covariance, kinds)
 
+    def _archive(self, notes: Any = None) -> _core.Archive:
+        self._fitted.kept = self._kind(self.n_features_in_)
+        return super()._archive(notes)
+
     def fit(self, X: Any, y: Any = None) -> Shrinkage:
         """Fit the prior to the measures `X`; `y` is ignored."""
-        measures = _with_gaps(X)
+        measures = with_gaps(X)
         self._kind(measures.n_features)
         limits = integer("max_iter", self.max_iter), number("tol", self.tol)
         with running(self.n_jobs, self.verbose) as run:
@@ -194,13 +198,13 @@ class Shrinkage(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # typ
 
     def transform(self, X: Any) -> Measures:
         """Return each row's posterior, as a Gaussian."""
-        measures = self._new_measures(_with_gaps(select_columns(X, self._names)))
+        measures = self._new_measures(with_gaps(select_columns(X, self._names)))
         kind = self._kind(measures.n_features)
         core = self._fitted.transform(measures._core, kind, quietly(self.n_jobs))
-        return Measures(core, measures.feature_names, measures.ids)
+        return measures._with_core(core, measures.feature_names)
 
 
-def _with_gaps(X: Any) -> Measures:
+def with_gaps(X: Any) -> Measures:
     if isinstance(X, Measures):
         return X
     if isinstance(X, list | tuple | np.ndarray) and len(X) and np.ndim(X[0]) > 1:

@@ -1,5 +1,5 @@
 // From the caller's options to a kernel: validation, and the "scale" and "auto" rules.
-#include "terms/term.hpp"
+#include "terms/kinds.hpp"
 
 namespace smm {
 namespace {
@@ -27,21 +27,22 @@ Level2Kernel make_level2(const KernelOptions& options, Level2 otherwise) {
 
 }  // namespace
 
-bool uses_gamma(PointKernel kernel) { return form_of(kernel).uses_gamma(); }
+bool uses_gamma(PointKernel term) { return form_of(term).uses_gamma(); }
 
-Kernel make_kernel(const KernelOptions& options, Scaling scaling) {
+Term make_term(const KernelOptions& options, Scaling scaling) {
   require_rate("gamma", options.gamma);
   require_polynomial("", options.degree, options.coef0);
-  Kernel kernel;
-  kernel.kernel_tol = options.kernel_tol.value_or(0);
-  require(kernel.kernel_tol >= 0 && kernel.kernel_tol <= 1, "kernel_tol is ", kernel.kernel_tol,
+  Term term;
+  term.kernel_tol = options.kernel_tol.value_or(0);
+  require(term.kernel_tol >= 0 && term.kernel_tol <= 1, "kernel_tol is ", term.kernel_tol,
           "; it must be from 0 to 1");
   const double gamma = options.gamma.value_or(1 / static_cast<double>(scaling.size()));
-  kernel.level1 = {&form_of(options.kernel), gamma, options.coef0, options.degree,
-                   std::move(scaling)};
-  kernel.normalize = options.normalize;
-  kernel.level2 = make_level2(options, Level2::linear).resolved(0, 0);
-  return kernel;
+  term.level1 = {&form_of(options.kernel), gamma, options.coef0, options.degree,
+                 std::move(scaling)};
+  term.kind = plain_kind(term.level1);
+  term.normalize = options.normalize;
+  term.level2 = make_level2(options, Level2::linear).resolved(0, 0);
+  return term;
 }
 
 Level2 level2_for(const Measures& x, const KernelOptions& options) {
@@ -55,8 +56,8 @@ Level2Kernel training_level2(const KernelOptions& options, const Measures& x) {
   return level2;
 }
 
-Kernel make_training_kernel(const KernelOptions& options, const Measures& x,
-                            const std::vector<double>& weights) {
+Term make_training_term(const KernelOptions& options, const Measures& x,
+                        const std::vector<double>& weights) {
   KernelOptions filled = options;
   filled.kernel_tol = options.kernel_tol.value_or(1e-5);
   Scaling scaling = Scaling::identity(x.n_features());
@@ -67,26 +68,26 @@ Kernel make_training_kernel(const KernelOptions& options, const Measures& x,
     if (!options.gamma) filled.gamma = variance > 1e-300 ? 1 / variance : 1;
   }
   filled.gamma = options.gamma_factor * filled.gamma.value_or(1);
-  Kernel kernel = make_kernel(filled, std::move(scaling));
-  kernel.level2 = training_level2(options, x);
-  return kernel;
+  Term term = make_term(filled, std::move(scaling));
+  term.level2 = training_level2(options, x);
+  return term;
 }
 
-KernelOptions options_of(const Kernel& kernel) {
+KernelOptions options_of(const Term& term) {
   KernelOptions options;
-  options.kernel = kernel_of(*kernel.level1.form);
-  options.gamma = kernel.level1.gamma;
-  options.degree = kernel.level1.degree;
-  options.coef0 = kernel.level1.coef0;
-  options.normalize = kernel.normalize;
-  options.level2 = kernel.level2.type;
-  options.level2_gamma = kernel.level2.gamma;
-  options.level2_degree = kernel.level2.degree;
-  options.level2_coef0 = kernel.level2.coef0;
-  options.kernel_tol = kernel.kernel_tol;
-  const Scaling identity = Scaling::identity(kernel.level1.d());
-  options.standardize = kernel.level1.scaling.centre != identity.centre ||
-                        kernel.level1.scaling.inverse_scale != identity.inverse_scale;
+  options.kernel = kernel_of(*term.level1.form);
+  options.gamma = term.level1.gamma;
+  options.degree = term.level1.degree;
+  options.coef0 = term.level1.coef0;
+  options.normalize = term.normalize;
+  options.level2 = term.level2.type;
+  options.level2_gamma = term.level2.gamma;
+  options.level2_degree = term.level2.degree;
+  options.level2_coef0 = term.level2.coef0;
+  options.kernel_tol = term.kernel_tol;
+  const Scaling identity = Scaling::identity(term.level1.d());
+  options.standardize = term.level1.scaling.centre != identity.centre ||
+                        term.level1.scaling.inverse_scale != identity.inverse_scale;
   return options;
 }
 
