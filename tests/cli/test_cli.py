@@ -5,15 +5,17 @@ import io
 import re
 import subprocess
 import sys
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import supportmeasure as smm
+from fcs_files import spillover, write_fcs
 from supportmeasure.cli import main, output
-from supportmeasure.cli.folds import make_folds
 
 TRAIN = "train cells.csv --bag sample --label kind --model m.smm"
 
@@ -67,18 +69,24 @@ def test_train_reports_and_predict_agrees_with_the_library(run, cells, rng):
     for fact in ["900 rows", "30 by sample: 30 rows each", "2: x, y", "narrow (15), wide (15)"]:
         assert fact in report
     assert figure(report, "support measure machine") > 95
-    assert figure(report, "SVM on bag means") < 90
+    assert figure(report, "same machine on bag means") < 90
 
     new = make_cells(rng).sample(frac=1, random_state=0)
     resaved = new[["y", "x", "sample"]].rename(columns=str.upper)
     resaved.to_csv("new.csv", sep=";", decimal=",", index=False)
     predictions = parse(run("predict m.smm new.csv"))
-    model = smm.SMM().fit(*smm.from_frame(cells, by="sample", label="kind"))
+    model = smm.SMM(probability=True).fit(*smm.from_frame(cells, by="sample", label="kind"))
     measures, truth = smm.from_frame(new, by="sample", label="kind")
-    assert predictions.columns.tolist() == ["sample", "prediction", "score"]
+    assert predictions.columns.tolist() == [
+        *["sample", "prediction", "score", "probability_narrow", "probability_wide", "points"]
+    ]
     assert predictions["sample"].tolist() == measures.ids.tolist()
     assert predictions["prediction"].tolist() == truth.tolist()
     assert_allclose(predictions["score"], model.decision_function(measures), atol=1e-4)
+    assert_allclose(
+        predictions.filter(like="probability"), model.predict_proba(measures), atol=1e-4
+    )
+    assert set(predictions.points) == {30}
 
 
 def test_regression_on_sums_with_weights(run, rng):
@@ -106,6 +114,7 @@ def test_anomalies_without_a_label(run, rng):
 
 
 @pytest.mark.parametrize("search", ["", "--search"])
+@pytest.mark.slow
 def test_a_catalogue_with_gaps_errors_and_a_heavy_tail(run, rng, search):
     level = rng.normal(size=200)
     frame = pd.DataFrame({"name": [f"star {i}" for i in range(200)], "bright": level > 0})
@@ -115,14 +124,17 @@ def test_a_catalogue_with_gaps_errors_and_a_heavy_tail(run, rng, search):
     frame.loc[:19, "flux"] = frame.loc[20:29, "colour"] = np.nan
     frame.loc[30:32, ["flux_err1", "flux_err2"]] = np.nan
     frame.to_csv("t.csv", index=False)
-    report = run(f"train t.csv --label bright --errors _err --model m.smm --folds 2 {search}")
+    report = run(
+        f"train t.csv --label bright --errors _err --model m.smm --folds 2 --kernel rbf {search}"
+    )
     assert "30 missing values in 2 features, filled by Shrinkage" in report
     assert "no error is given for 3 values" in report
     assert re.search("Log scale +flux ", report)
-    assert isinstance(smm.load("m.smm")[0], smm.Shrinkage)
     predictions = parse(run("predict m.smm t.csv"))
     assert predictions.name.tolist() == frame.name.tolist()
     assert (predictions.prediction == frame.bright).mean() > 0.9
+    raw, _ = smm.from_frame(frame, std="_err", ignore=["name", "bright"])
+    assert_allclose(smm.load("m.smm").decision_function(raw), predictions.score, atol=1e-4)
 
     frame[50:51].drop(columns="name").to_csv("one.csv", index=False)
     alone = parse(run("predict m.smm one.csv"))
@@ -153,7 +165,7 @@ def test_the_bag_ids_may_have_another_name(run, cells, capsys):
     assert "with --bag" in run("predict m.smm new.csv", fails=True)
     expected = run("predict m.smm cells.csv").replace("sample", "tube")
     assert main(["predict", "m.smm", "new.csv", "--bag", "tube"]) == 0
-    assert capsys.readouterr() == (expected, "note: a positive score stands for 'wide'\n")
+    assert capsys.readouterr() == (expected, "note: a higher score stands for 'wide'\n")
 
 
 def test_new_rows_need_no_names(run, tmp_path):
@@ -190,16 +202,6 @@ def test_tiny_classes(run, tmp_path, kinds, search):
     assert "".join(parse(run("predict m.smm cells.csv")).prediction) == kinds
 
 
-@pytest.mark.parametrize("classes", [None, np.arange(60) % 3])
-def test_folds_are_shuffled_and_keep_groups_whole(classes):
-    groups = np.arange(60) // 4
-    for grouping in (None, groups):
-        folds = make_folds(60, classes, grouping, 5, seed=0)
-        assert sorted(np.concatenate([test for _, test in folds])) == list(range(60))
-        assert np.median([np.ptp(test) for _, test in folds]) > 20
-    assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)
-
-
 def test_text_stays_text_in_the_output(run, cells, tmp_path):
     odd = {"000": "=1+1", "001": "@a", "002": "-2+3", "003": "-4", "004": 'a,"b"', "005": "\x1b[0m"}
     cells = cells.replace({"sample": odd, "kind": {"narrow": "+cmd"}})
@@ -221,9 +223,17 @@ def test_text_stays_text_in_the_output(run, cells, tmp_path):
         ("train cells.csv --label kind --model link", "would overwrite the input"),
         ("train cells.csv --label kind --model old.csv", "would overwrite a table"),
         ("train cells.csv --label kind --model no/m.smm", "the folder no is missing"),
+        (f"{TRAIN} --report no/r.html", "--report no/r.html: the folder no is missing"),
+        (f"{TRAIN} --report m.smm", "would overwrite the input or another output"),
+        (f"{TRAIN} --report old.csv", "would overwrite a table"),
+        (f"{TRAIN} --report {'r' * 300}", "too long"),
+        (f"{TRAIN} --permutations 9 --folds 0", "needs a score"),
+        (f"{TRAIN} --kernel sigmoid", "kernel must be one of"),
+        ("train cells.csv --sheet old.csv --model old.csv", "would overwrite the input"),
+        ("predict m.smm . --points old.csv", "would overwrite the input"),
         ("train none.csv --model m.smm", "none.csv: No such file"),
         (f"{TRAIN} --task regression", "row 2, column 'kind'.*--task classification"),
-        (f"{TRAIN} --errors _err", "no feature has an error column such as 'x_err'"),
+        (f"{TRAIN} --errors _err", "gives no feature an error column.*'x_err'"),
         (f"{TRAIN} --group x", "bag '000' has two groups"),
         (f"{TRAIN} --nu 0.2", "--nu does not apply to classification"),
         (f"{TRAIN} --folds 1", "--folds must be 2 or more"),
@@ -284,12 +294,24 @@ def test_help_has_examples_and_needs_no_slow_import(command):
     assert "examples:" in run_without(["sklearn", "scipy", "duckdb"], f"{command} --help")
 
 
+@pytest.mark.slow
 def test_the_commands_need_no_data_frame_library(cells):
     absent = ["pandas", "polars", "pyarrow"]
     run_without(absent, TRAIN)
     assert len(parse(run_without(absent, "predict m.smm cells.csv"))) == 30
 
 
+@pytest.mark.slow
+def test_predict_imports_nothing_slow(run, cells):
+    run(f"{TRAIN} --folds 0")
+    script = "import sys, supportmeasure.cli as c; c.main(sys.argv[1:]); print(*sys.modules)"
+    arguments = [sys.executable, "-c", script, "predict", "m.smm", "cells.csv", "-o", "out.csv"]
+    modules = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.split()
+    assert {"pandas", "sklearn", "scipy", "pyarrow", "narwhals", "tqdm"}.isdisjoint(modules)
+    assert len(pd.read_csv("out.csv")) == 30
+
+
+@pytest.mark.slow
 def test_demo(run):
     report = run("demo")
     assert figure(report, "support measure machine") > 95 > 60 > figure(report, "SVM on bag means")
@@ -304,7 +326,124 @@ def test_demo(run):
         ("raw/kepler_archive_head.csv", "--label koi_disposition --errors _err", 646, 80),
     ],
 )
+@pytest.mark.slow
 def test_real_files_take_two_commands(run, data_dir, name, flags, count, accuracy):
     report = run(f"train --model m.smm {flags} --folds 5", data_dir / name)
     assert figure(report, "support measure machine") >= accuracy
     assert len(parse(run("predict m.smm", data_dir / name))) == count
+
+
+def test_a_read_only_model_is_refused_before_reading(run, tmp_path):
+    (tmp_path / "cells.csv").touch()
+    (tmp_path / "m.smm").touch(0o444)
+    assert "--model m.smm is read-only" in run(TRAIN, fails=True)
+
+
+@pytest.mark.parametrize("name", ["gaps", "targets", "batches"])
+def test_models_of_format_1_keep_their_predictions(run, name):
+    """Each has a log scale. The tables beside them are what version 0.1.0 predicted."""
+    folder = Path(__file__).with_name("v1")
+    expected = pd.read_csv(folder / f"{name}.csv", index_col=0)
+    found = parse(run("predict", folder / f"{name}.smm", folder / "stars.csv"))
+    found = found.set_index(expected.index.name).loc[expected.index, expected.columns]
+    pd.testing.assert_frame_equal(found, expected, atol=1e-5)
+
+
+def test_a_bag_that_loses_all_its_rows_keeps_its_place(run, cells):
+    run(f"{TRAIN} --folds 0")
+    whole = parse(run("predict m.smm cells.csv"))
+    cells.loc[29:59, "x"] = np.nan
+    cells.to_csv("gaps.csv", index=False)
+    found = parse(run("predict m.smm gaps.csv --drop-gaps --points points.csv"))
+    assert found.points.tolist() == [29, 0, *[30] * 28]
+    assert found.iloc[1, 1:-1].isna().all()
+    pd.testing.assert_frame_equal(found[2:], whole[2:], atol=1e-4)
+    assert pd.read_csv("points.csv").point.tolist() == [*range(2, 31), *range(62, 902)]
+
+
+def test_a_table_without_a_header_is_remembered(run, cells):
+    cells.to_csv("bare.csv", header=False, index=False)
+    run("train bare.csv --header-row 0 --bag 1 --label 2 --folds 0 --model m.smm")
+    assert parse(run("predict m.smm bare.csv")).prediction.tolist() == cells.kind[::30].tolist()
+    cells.drop(columns="kind").to_csv("bare.csv", header=False, index=False)
+    assert "there are 4 of them, not 3" in run("predict m.smm bare.csv", fails=True)
+
+
+def test_samples_of_one_patient_share_a_fold(run, rng):
+    patients = np.arange(1200) // 30
+    frame = pd.DataFrame(rng.normal(0, 3, (40, 3))[patients] + rng.normal(size=(1200, 3)))
+    frame = frame.add_prefix("x").assign(sample=np.arange(1200) // 10, patient_id=patients)
+    frame.assign(kind=patients % 2).to_csv("cells.csv", index=False)
+    command = "train cells.csv --bag sample --label kind --no-probabilities"
+    report = run(command)
+    assert "40 by patient_id" in report
+    assert figure(report, "support measure machine") < 70
+    assert figure(run(f"{command} --no-group"), "support measure machine") > 80
+
+
+@pytest.fixture
+def cohort(run, rng, tmp_path):
+    """Ill samples have 20% of cells high in CD4, seen through a spillover of their own."""
+    (tmp_path / "cohort").mkdir()
+    for i in range(20):
+        cells = rng.normal(100, 10, (200, 2))
+        cells[: 40 * (i % 2), 0] += 100
+        matrix = np.array([[1, rng.uniform(0, 0.5)], [rng.uniform(0, 0.5), 1]])
+        events = np.c_[np.arange(200), cells @ matrix].astype("<f4")
+        own = spillover(["FL1", "FL2"], matrix)
+        path = tmp_path / f"cohort/s{i:02d}.fcs"
+        write_fcs(path, events, ["Time", "FL1", "FL2"], ["", "CD4", "CD8"], SPILLOVER=own)
+    sheet = pd.DataFrame({"sample": [f"s{i:02d}" for i in range(20)], "kind": ["well", "ill"] * 10})
+    sheet = sheet.assign(age=rng.integers(20, 80, 20), sex=list("ffmm") * 5, who=np.arange(20) % 10)
+    sheet.to_csv("sheet.csv", index=False)
+    return sheet
+
+
+@pytest.mark.slow
+def test_a_folder_of_fcs_files_from_sheet_to_report(run, cohort, tmp_path):
+    flags = "--label kind --group who --permutations 19 --report r.html --model m.smm"
+    report = run(f"train cohort --sheet sheet.csv {flags}")
+    assert "4,000 rows from 20 files" in report
+    assert figure(report, "support measure machine") > 90
+    assert "p = 0.05 in 19 permutations" in report
+    assert "own matrix" in (tmp_path / "r.html").read_text("utf-8")
+    predictions = parse(run("predict m.smm cohort --sheet sheet.csv"))
+    assert (
+        predictions[["sample", "prediction"]].values.tolist() == cohort.iloc[:, :2].values.tolist()
+    )
+    alone = parse(run("predict m.smm cohort/s01.fcs --sheet sheet.csv"))
+    assert alone.score.tolist() == pytest.approx([predictions.score[1]], abs=1e-4)
+
+
+def test_progress_on_a_terminal(run, cohort, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["train", "cohort", "--folds", "0"]) == 0
+    assert "reading: 100%" in capsys.readouterr().err
+
+
+def test_compare(run, cohort):
+    def p_value(other):
+        return float(re.search(r"p-value +(\S+)", run(f"compare cohort/s00.fcs cohort/{other}"))[1])
+
+    assert p_value("s01.fcs") < 0.01 < p_value("s02.fcs")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_each_patch_gets_its_score_and_its_place(run, rng, tmp_path, classes):
+    (tmp_path / "slides").mkdir()
+    coords = np.c_[np.arange(20) * 256, np.arange(20)[::-1]]
+    for i in range(12):
+        with h5py.File(tmp_path / f"slides/{i:02d}.h5", "w") as file:
+            file["features"], file["coords"] = rng.normal(i % classes, 1, (20, 4)), coords
+    sheet = pd.DataFrame(
+        {"slide": [f"{i:02d}" for i in range(12)], "kind": np.arange(12) % classes}
+    )
+    sheet.to_csv("sheet.csv", index=False)
+    run("train slides --sheet sheet.csv --label kind --folds 0 --model m.smm")
+    run("predict m.smm slides --points points.csv")
+    found = pd.read_csv("points.csv")
+    scores = ["score"] if classes == 2 else ["score_0_vs_1", "score_0_vs_2", "score_1_vs_2"]
+    assert found.columns.tolist() == ["file", "point", "x", "y", *scores]
+    assert found[["x", "y"]].values.tolist() == np.tile(coords, (12, 1)).tolist()
+    expected = np.concatenate(smm.load("m.smm").explain(smm.read("slides").X))
+    assert_allclose(found[scores].squeeze(), expected, atol=1e-4, rtol=1e-4)

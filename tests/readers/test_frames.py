@@ -177,27 +177,29 @@ def test_a_model_matches_columns_by_name(frame, rng):
         (
             {"y": ["p", "q", "q"]},
             {"label": "y"},
-            "bag 'a' has two labels.*'p' in row 0.*'q' in row 2",
+            "row 2 .*bag 'a' has two labels, 'p' and 'q'",
         ),
         ({"s": list("abb"), "y": [1, 1, 2]}, {"label": "y"}, "bag 'b' has two labels"),
-        ({"y": [1.0, np.nan, 1.0]}, {"label": "y"}, "'y' has no label in row 1"),
-        ({"s": ["a", None, "a"]}, {}, "'s' has no bag id in row 1"),
-        ({"s": [1.0, 2.0, np.nan]}, {}, "'s' has no bag id in row 2"),
-        ({"s": ["a", "a", ""]}, {}, "'s' has no bag id in row 2"),
-        ({"y": ["p", "", "p"]}, {"label": "y"}, "'y' has no label in row 1"),
-        ({"note": ["1", "2", "3"]}, {}, "'note' holds String"),
-        ({"x": [1, None, 3]}, {}, "'x' has no value in row 1"),
-        ({"x": [1.0, 2.0, np.inf]}, {}, "'x' has an infinite value in row 2"),
-        ({"x_e": [1.0, -1.0, 1.0]}, {"std": "_e"}, "'x' has a negative error in row 1"),
-        ({"x_e": [1.0, None, 1.0]}, {"std": "_e"}, "'x' has no finite error in row 1"),
+        ({"y": [1.0, np.nan, 1.0]}, {"label": "y"}, "row 1 .*'y': the label is missing"),
+        ({"s": ["a", None, "a"]}, {}, "row 1 .*'s': the bag id is missing"),
+        ({"s": [1.0, 2.0, np.nan]}, {}, "row 2 .*'s': the bag id is missing"),
+        ({"s": ["a", "a", ""]}, {}, "row 2 .*'s': the bag id is missing"),
+        ({"y": ["p", "", "p"]}, {"label": "y"}, "row 1 .*'y': the label is missing"),
+        ({"dose": ["1", "2", "high"]}, {}, "row 2 .*'dose': 'high' is not a finite number"),
+        ({"day": [date(2024, 5, 1)] * 3}, {"features": ["day"]}, "'day': '2024-05-01' is not"),
+        ({"s": [3.91e16, 3.91e16, 3.92e16]}, {}, "rounded"),
+        ({"x": [1, None, 3]}, {}, "row 1 .*'x': the value is missing.*drop_gaps=True"),
+        ({"x": [1.0, 2.0, np.inf]}, {}, "row 2 .*'x': the value is infinite"),
+        ({"x_e": [1.0, -1.0, 1.0]}, {"std": "_e"}, "row 1 .*'x_e': an error must be"),
+        ({"x_e": [1.0, np.inf, 1.0]}, {"std": "_e"}, "row 1 .*must be finite"),
         ({"x_e1": [1.0, 1.0, 1.0]}, {"std": "_e"}, "half of the pair"),
         ({}, {"std": "_e"}, "gives no feature an error column"),
         ({}, {"std": 0.1}, "one text or by an"),
-        ({}, {"std": {"x": "dx"}}, "std: .* no column 'dx'"),
-        ({"w": [1, -1, 1]}, {"weight": "w"}, "bag 'b'"),
+        ({}, {"std": {"x": "dx"}}, "std=: no column 'dx'"),
+        ({"w": [1, -1, 1]}, {"weight": "w"}, "row 1 .*a weight must be"),
         ({"w": [1, 1, 1]}, {"weight": "w", "by": None}, "needs by="),
-        ({"kind": [1, 2, 1]}, {"label": "Kind"}, "did you mean 'kind'"),
-        ({}, {"label": "x", "features": ["x"]}, "used twice"),
+        ({"kind": [1, 2, 1]}, {"label": "kinds"}, "is it 'kind'"),
+        ({}, {"label": "x", "features": ["x"]}, "is the label"),
         ({}, {"label": "x"}, "no column is left"),
         ({"s": [], "x": []}, {}, "no rows"),
     ],
@@ -217,5 +219,66 @@ def test_an_array_is_no_frame():
 def test_a_second_label_inside_or_after_a_long_run(frame, row):
     labels = ["q" if i >= row else "p" for i in range(150)]
     table = frame(s=["a"] * 50 + ["b"] * 50 + ["a"] * 50, y=labels, x=[0.0] * 150)
-    with pytest.raises(ValueError, match=f"bag 'a' .* 'p' in row 0 and 'q' in row {row};"):
+    with pytest.raises(ValueError, match=f"row {row} .*bag 'a' has two labels, 'p' and 'q'"):
         smm.from_frame(table, by="s", label="y")
+
+
+def test_covariates_and_groups(frame):
+    table = frame(
+        s=list("abac"),
+        x=[1.0, 2, 3, 4],
+        age=[50, None, 50, 7],
+        sex=["f", "m", "f", None],
+        who=[1, 2, 1, 1],
+    )
+    X, _ = smm.from_frame(table, by="s", covariates=["age", "sex"], group="who")
+    assert (X.feature_names, X.groups.tolist()) == (("x",), [1, 2, 1])
+    assert_allclose(X.covariates["age"], [50, np.nan, 7])
+    assert X.covariates["sex"].tolist() == ["f", "m", None]
+
+
+def test_a_frame_keeps_its_numbers_and_reports_its_text(frame):
+    table = frame(s=[1, 1], id=[7, 8], Time=[0.1, 0.2], note=["p", "q"], day=[date(2024, 5, 1)] * 2)
+    with pytest.warns(UserWarning, match="left out note, day"):
+        assert smm.from_frame(table, by="s")[0].feature_names == ("id", "Time")
+
+
+def test_a_value_without_an_error_is_exact(frame):
+    X, _ = smm.from_frame(frame(x=[1.0, 2.0], x_e=[None, 0.5]), std="_e")
+    assert_same(X, smm.gaussians([[1], [2]], std=[0, 0.5]))
+
+
+def test_the_frame_is_left_as_it_was():
+    table = pd.DataFrame({"x": [1.0, -999.0, 3.0]})
+    assert np.isnan(smm.from_frame(table, missing=[-999])[0].means()[1, 0])
+    assert table.x.tolist() == [1, -999, 3]
+
+
+@pytest.mark.parametrize(
+    ("indices", "names"), [([0, None, 1], ["p", "q"]), ([0, 2, 1], ["p", "q", None])]
+)
+def test_a_null_in_an_arrow_dictionary_is_no_class(indices, names):
+    table = pa.table({"y": pa.DictionaryArray.from_arrays(indices, names), "x": [1, 2, 3]})
+    with pytest.raises(ValueError, match=r"row 1 .*the label is missing"):
+        smm.from_frame(table, label="y")
+
+
+def test_a_column_of_lists(frame):
+    X, _ = smm.from_frame(frame(v=[[1.0, 2.0], [3.0, 4.0]], x=[5, 6]))
+    assert (X.feature_names, X.means().tolist()) == (("v[0]", "v[1]", "x"), [[1, 2, 5], [3, 4, 6]])
+
+
+def test_single_precision_stays_single():
+    table = pd.DataFrame({"s": [1, 1], "x": np.float32([0.1, 0.2])})
+    assert smm.from_frame(table, by="s")[0]._core.components()[0].dtype == np.float32
+
+
+def test_a_real_catalogue_reads_alike_as_a_frame_and_as_a_file(data_dir):
+    path, roles = data_dir / "kepler_koi.csv.gz", {"label": "label", "std": "_err", "group": "star"}
+    X, y = smm.from_frame(pd.read_csv(path, float_precision="round_trip"), **roles)
+    from_file, labels = smm.read(path, **roles)
+    assert (X.feature_names, y.tolist()) == (from_file.feature_names, labels.tolist())
+    for ours, theirs in zip(
+        X._core.components()[::5], from_file._core.components()[::5], strict=True
+    ):
+        assert_allclose(ours, theirs, rtol=1e-14)

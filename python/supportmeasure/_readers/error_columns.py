@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .table import Numbers, Table
+from .wording import option
 
 ErrorSpec = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
+_ENCLOSED = 0.9  # the share of values between their two sides, above which those are bounds
+
 
 def find_error_columns(
-    names: Sequence[str], spec: ErrorSpec | None, fold: Callable[[str], str] = str
-) -> dict[str, tuple[str, ...]]:
-    """Map each feature that has errors to its one or two columns; `fold` makes names comparable."""
+    table: Table, names: Sequence[str], spec: ErrorSpec | None
+) -> dict[str, list[str]]:
+    """Map each of `names` that has errors to its one or two columns."""
     if spec is None:
         return {}
     if isinstance(spec, Mapping):
-        return {feature: _one_or_two(columns) for feature, columns in spec.items()}
-    suffixes = _one_or_two(spec)
-    forms = [suffixes] if len(suffixes) == 2 else [suffixes, (suffixes[0] + "1", suffixes[0] + "2")]
-    exact = {name: name for name in names}
-    folded = {fold(name): name for name in names}
+        asker = option("std")
+        return {
+            table.find(str(feature), asker): [table.find(c, asker) for c in _one_or_two(columns)]
+            for feature, columns in spec.items()
+        }
+    patterns = [text if "*" in text else "*" + text for text in _one_or_two(spec)]
+    forms = [patterns] if len(patterns) == 2 else [patterns, [patterns[0] + n for n in "12"]]
     found = {}
     for name in names:
         for form in forms:
-            wanted = [f"{name}{suffix}" for suffix in form]
-            columns = tuple(filter(None, (exact.get(w) or folded.get(fold(w)) for w in wanted)))
+            wanted = [pattern.replace("*", name) for pattern in form]
+            columns = [column for each in wanted for column in table.matches(each)[:1]]
             if len(columns) == len(form):
                 found[name] = columns
                 break
@@ -38,11 +44,24 @@ def find_error_columns(
     return found
 
 
-def combine_errors(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+def are_bounds(values: Numbers, sides: Sequence[Numbers]) -> bool:
+    """Whether a pair holds the ends of an interval, and not the distances to them."""
+    if len(sides) != 2:
+        return False
+    low, high = np.minimum(*sides), np.maximum(*sides)
+    known = (low < high) & ~np.isnan(values)
+    values, low, high = values[known], low[known], high[known]
+    # Errors such as +0.3 and -0.1 always enclose 0, and often a small value too.
+    if ((low <= 0) & (high >= 0)).all():
+        return False
+    return bool(np.mean((low <= values) & (values <= high)) > _ENCLOSED)
+
+
+def combine_errors(sides: Sequence[Numbers]) -> Numbers:
     """One column as it is; for a pair, the mean magnitude of the sides that are given."""
-    if len(columns) == 1:
-        return columns[0]
-    upper, lower = np.abs(columns)
+    if len(sides) == 1:
+        return sides[0]
+    upper, lower = np.abs(sides)
     # fmin and fmax skip NaN, so a side that stands alone is counted twice.
     return (np.fmin(upper, lower) + np.fmax(upper, lower)) / 2
 

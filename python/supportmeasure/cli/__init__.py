@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
+from .._readers.wording import naming_flags
 from .arguments import build_parser
 from .output import one_line, tell
 
@@ -19,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = build_parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), naming_flags():
             warnings.showwarning = lambda message, *_: tell(f"warning: {one_line(message)}")
             # Imported only now, so that --help and mistyped flags answer at once.
             import_module(f"{__name__}.{options.command}").run(options)
@@ -42,6 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    if isinstance(error, ValueError | OSError):
+    if isinstance(error, ValueError | OSError | ImportError):
         return one_line(error)
     return f"{type(error).__name__}: {one_line(error)}"

@@ -1,19 +1,29 @@
-"""A log scale for features that span orders of magnitude.
-
-asinh(x / scale) is log(2x / scale) well above the scale and linear near 0, so zeros and negative
-values, in new data too, stay valid.
-"""
+"""Choosing the features that the model puts on a log scale, asinh(x / scale)."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from .table import Numbers
+from .._data.measures import Measures
+from .._readers.table import ArrayColumn, Numbers, Table
 
 HEAVY_TAIL = 10  # interquartile ranges from the median to the 99% quantile; 1.7 for a Gaussian
+_MOST_VALUES = 20_000_000  # beyond so many, evenly spaced measures stand for all
 
 
-def is_heavy_tailed(values: Numbers) -> bool:
+def choose_log_scales(X: Measures, patterns: list[str]) -> dict[str, float]:
+    """For the features that `patterns` name, or without any for the heavy-tailed ones."""
+    step = 1 + int(X.sizes.sum()) * X.n_features // _MOST_VALUES
+    columns = dict(zip(X.feature_names or (), X[::step]._core.components()[0].T, strict=True))
+    if patterns:
+        table = Table({name: ArrayColumn(values) for name, values in columns.items()}, ())
+        names = table.select(patterns, "--log names features")
+    else:
+        names = [name for name, values in columns.items() if _is_heavy_tailed(values)]
+    return {name: _scale(columns[name]) for name in names}
+
+
+def _is_heavy_tailed(values: Numbers) -> bool:
     known = values[~np.isnan(values)]
     if len(known) < 100:
         return False
@@ -22,16 +32,6 @@ def is_heavy_tailed(values: Numbers) -> bool:
     return bool(spans_a_decade and 0 < HEAVY_TAIL * (high - low) < top - median)
 
 
-def choose_scale(values: Numbers) -> float:
+def _scale(values: Numbers) -> float:
     magnitudes = np.abs(values[np.abs(values) > 0])
     return float(np.quantile(magnitudes, 0.1)) if len(magnitudes) else 1.0
-
-
-def to_log_scale(
-    values: Numbers, errors: Numbers | None, scale: float
-) -> tuple[Numbers, Numbers | None]:
-    """An error becomes half the width of the image of value +- error."""
-    if errors is not None:
-        width = np.arcsinh((values + errors) / scale) - np.arcsinh((values - errors) / scale)
-        errors = np.where(width > 0, width / 2, 0.0)
-    return np.arcsinh(values / scale), errors

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+_DRAFT = ".supportmeasure-"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # A signed number, such as the class -1, is no formula.
 _FORMULA = re.compile(r"\s*(?![+-]\d+(\.\d+)?\Z)[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -36,16 +37,6 @@ def report(heading: str, text: str) -> None:
     print(printable(f"{heading:<11}{text}"), flush=True)
 
 
-def listing(items: Iterable[object], limit: int = 12) -> str:
-    texts = [str(item) for item in items]
-    more = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
-    return ", ".join(texts[:limit]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def print_scores(scores: Mapping[str, Mapping[str, str]]) -> None:
     """A table with one row a model and one column a figure."""
     headings = list(next(iter(scores.values())))
@@ -58,16 +49,29 @@ def print_scores(scores: Mapping[str, Mapping[str, str]]) -> None:
     print(flush=True)
 
 
-def check_destination(path: Path, flag: str, inputs: Sequence[Path]) -> None:
+def check_destination(path: Path, flag: str, inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
     if path.is_dir():
         raise ValueError(f"{flag} {path} is a folder; name a file")
-    if path.is_file() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise ValueError(f"{flag} {path} would overwrite the input; choose another name")
-    if path.exists() and not os.access(path, os.W_OK):
+    if path.exists() and not path.is_file():
+        return  # a pipe or a device
+    for source in filter(None, inputs):
+        if path.resolve() == source.resolve() or (
+            path.exists() and source.exists() and path.samefile(source)
+        ):
+            raise ValueError(
+                f"{flag} {path} would overwrite the input or another output; rename it"
+            )
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise ValueError(f"{flag} {path} is read-only; choose another name")
-    if not path.exists() and not os.access(path.parent, os.W_OK):
-        raise ValueError(f"{flag} {path}: the folder {path.parent} is missing or read-only")
+    try:
+        # A file is written beside its place and then renamed; only trying shows that this works.
+        with tempfile.TemporaryDirectory(dir=path.resolve().parent, prefix=_DRAFT) as folder:
+            Path(folder, path.name).write_bytes(b"\0")
+    except OSError as error:
+        raise ValueError(
+            f"{flag} {path}: the folder {path.parent} is missing or unfit: {error.strerror}"
+        ) from None
 
 
 def write_predictions(
@@ -101,7 +105,7 @@ def _opened(path: Path | None) -> Iterator[TextIO]:
             yield stream
     else:
         path = path.resolve()
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".supportmeasure-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder:
             draft = Path(folder, "draft")
             with draft.open("w", encoding="utf-8", newline="") as stream:
                 yield stream

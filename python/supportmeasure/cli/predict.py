@@ -1,111 +1,114 @@
-"""``supportmeasure predict``: a saved model's predictions for a table, as CSV."""
+"""``supportmeasure predict``: a saved model's predictions, as CSV.
+
+It calls the core's model, as importing the estimators' scikit-learn would take most of its time.
+"""
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-import supportmeasure as smm
+from .. import _core
+from .._calls.options import Run, running
+from .._estimators.record import notes_of, opened
+from .._readers.reading import layout_of
+from .._readers.sources import read_study
+from .._readers.study import Study
+from .._readers.wording import counted
+from .output import tell, write_predictions
+from .source import check_outputs, request_of, source_of
 
-from .cells import NumberReader
-from .dataset import read_dataset
-from .layout import Layout
-from .output import check_destination, counted, listing, tell, write_predictions
-from .readers import read_table
-from .table import ArrayColumn, Table
+Columns = dict[str, list[Any]]
+
+_QUICK_ROWS = 10_000  # so few are predicted before a progress bar could be drawn
 
 
 def run(options: Namespace) -> None:
-    if options.output is not None:
-        check_destination(options.output, "--output", [options.model, options.table])
+    check_outputs(options, ["output", "points"], options.model)
     options.model.open("rb").close()  # for the usual message about a missing file
-    model = smm.load(options.model)
-    task, layout = _remembered(model, options)
-    table = read_table(options, [*filter(None, [layout.bag]), *layout.number_columns()])
-    table, layout = _match_columns(table, layout)
-    if table.separator != layout.separator:
-        layout = replace(layout, decimal=None, decimal_shown=None)
-    decimal = options.decimal or layout.decimal
-    numbers = NumberReader(
-        table, layout.number_columns(), decimal, layout.missing, layout.decimal_shown
+    with opened(options.model) as archive:
+        layout, model = layout_of(notes_of(archive)), _core.Model.from_archive(archive)
+    study = read_study(source_of(options), request_of(options), layout)
+    for heading, text in study.facts:
+        if heading in ("Note", "Warning", "Spillover"):
+            tell(f"{'warning' if heading == 'Warning' else 'note'}: {text}")
+    if len(model.class_names) == 2:
+        side = "higher" if model.has_probabilities else "positive"
+        tell(f"note: a {side} score stands for {model.class_names[1]!r}")
+
+    points, ids = study.points, study.points.bags.ids.tolist()
+    if not len(study.X):
+        raise ValueError("every row has a gap, so --drop-gaps leaves nothing")
+    with running(None, sys.stderr.isatty() and points.n_rows > _QUICK_ROWS) as threads:
+        columns = _predict(model, study.X._core, threads)
+        if options.points is not None:
+            rows = _point_rows(model, study, threads)
+            write_predictions(next(rows), rows, options.points, options.spreadsheet)
+    # A bag that lost all its rows keeps its place, with empty cells.
+    answers = dict(zip(_kept(study), zip(*columns.values(), strict=True), strict=True))
+    sizes = dict(zip(_kept(study), study.X.sizes.tolist(), strict=True))
+    counts = points.layout.drop_gaps or study.id_name not in ("row", points.layout.id)
+    lines = (
+        [name, *answers.get(bag, [None] * len(columns)), *([sizes.get(bag, 0)] if counts else [])]
+        for bag, name in enumerate(ids)
     )
-    data = read_dataset(table, layout, numbers, "")
-    measures = data.measures()
-    if gaps := sum(data.gaps().values()):
-        data.notes.append(f"{counted(gaps, 'missing value')} filled by Shrinkage")
-    for note in (*table.notes, *data.notes):
-        tell(f"note: {note}")
-
-    columns = _predict(model, task, measures)
-    header = [layout.bag or layout.id or "row", *columns]
-    rows = zip(data.ids, *columns.values(), strict=True)
-    write_predictions(header, rows, options.output, options.spreadsheet)
+    header = [study.id_name, *columns, *(["points"] if counts else [])]
+    write_predictions(header, lines, options.output, options.spreadsheet)
     if options.output is not None:
-        tell(f"wrote {counted(len(data.ids), 'prediction')} to {options.output}")
+        tell(f"wrote {counted(len(ids), 'prediction')} to {options.output}")
 
 
-def _remembered(model: Any, options: Namespace) -> tuple[str, Layout]:
-    try:
-        task, layout = model.notes_["task"], Layout(**model.notes_["layout"])
-    except (AttributeError, KeyError, TypeError):
-        raise ValueError(
-            f"{options.model} does not record its columns, as models from 'supportmeasure train' "
-            "do; use it from Python, with supportmeasure.load"
-        ) from None
-    if options.bag and not layout.bag:
-        raise ValueError("--bag: this model was trained on single rows, not on bags")
-    layout.bag = options.bag or layout.bag
-    layout.missing += options.missing
-    layout.drop_gaps |= options.drop_gaps
-    return task, layout
+def _kept(study: Study) -> list[int]:
+    kept = study.points.kept
+    return list(range(len(study.X))) if kept is None else kept.tolist()
 
 
-def _match_columns(table: Table, layout: Layout) -> tuple[Table, Layout]:
-    """The table with just the model's columns, under the model's names."""
-    if layout.id and not table.matches(layout.id):
-        table.notes.append(f"there is no column {layout.id!r}, so the rows are numbered")
-        layout = replace(layout, id=None)
-    if table.sparse and any(table.matches(name) for name in layout.features):
-        known = {*layout.features, table.bag, table.label}
-        if unknown := [name for name in table.columns if name not in known]:
-            table.notes.append(f"the model does not use {listing(unknown)}")
-        for name in layout.features:
-            table.columns.setdefault(name, ArrayColumn(np.zeros(len(table.rows))))
-    sources = {}
-    for name in (*filter(None, [layout.bag, layout.id]), *layout.number_columns()):
-        if name == layout.bag and table.bag and not table.matches(name):
-            sources[name] = table.bag
-        else:
-            remedy = "Name the bag ids with --bag. " if name == layout.bag else ""
-            sources[name] = table.find(name, "the model's columns", remedy)
-        if list(sources.values()).count(sources[name]) > 1:
-            raise ValueError(f"the model's columns: {sources[name]!r} would stand for two of them")
-    columns = {name: table.columns[source] for name, source in sources.items()}
-    return replace(table, columns=columns), layout
+def _predict(model: _core.Model, X: _core.Measures, run: Run) -> Columns:
+    if model.solution.task.name == "one_class":
+        scores = model.score_samples(X, run)
+        decisions = scores - model.offset
+        verdicts = np.where(model.predictions_from(decisions[:, None]) < 0, "anomaly", "normal")
+        columns = {"prediction": verdicts.tolist(), "score": _rounded(decisions)}
+        if model.is_calibrated:
+            columns["p_value"] = _rounded(model.p_values_from(scores))
+        return columns
+    blocks = model.decision_blocks(X, partial(_answers, model), run)
+    return {name: [cell for block in blocks for cell in block[name]] for name in blocks[0]}
 
 
-def _predict(model: Any, task: str, measures: smm.Measures) -> dict[str, list[Any]]:
-    if hasattr(model, "steps"):
-        measures, model = model[0].transform(measures), model[-1]
-    predictions = model.predict(measures)
-    if task == "regression":
+def _answers(model: _core.Model, decisions: Any) -> Columns:
+    predictions = model.predictions_from(decisions)
+    if model.solution.task.name != "classification":
         return {"prediction": _rounded(predictions, 10)}
-    scores = model.decision_function(measures)
-    if task == "anomalies":
-        return {
-            "prediction": np.where(predictions == -1, "anomaly", "normal").tolist(),
-            "score": _rounded(scores, 6),
-            "p_value": _rounded(model.p_values(measures), 6),
-        }
-    if scores.ndim == 1:
-        tell(f"note: a positive score stands for {str(model.classes_[1])!r}")
-    else:
-        scores = scores.max(axis=1)
-    return {"prediction": predictions.tolist(), "score": _rounded(scores, 6)}
+    names, places = model.class_names, np.searchsorted(model.solution.classes, predictions)
+    scores = decisions[:, 0] if len(names) == 2 else model.class_scores_from(decisions).max(axis=1)
+    columns = {"prediction": [names[place] for place in places], "score": _rounded(scores)}
+    if model.has_probabilities:
+        chances = zip(names, model.probabilities_from(decisions).T, strict=True)
+        columns |= {f"probability_{name}": _rounded(column) for name, column in chances}
+    return columns
 
 
-def _rounded(values: Any, digits: int) -> list[float]:
-    return [float(f"{value:.{digits}g}") for value in values]
+def _point_rows(model: _core.Model, study: Study, run: Run) -> Iterator[Any]:
+    """The header, then a row a point. The bags are explained one at a time, to bound the memory."""
+    names = model.class_names
+    pairs = [f"score_{a}_vs_{b}" for i, a in enumerate(names) for b in names[i + 1 :]]
+    ids = study.points.bags.ids[_kept(study)].tolist()
+    places = study.points.locate
+    has_coordinates = any("x" in place for place in places())
+    located = ["point", "x", "y"] if has_coordinates else ["point"]
+    yield [study.id_name, *located, *(pairs if len(pairs) > 1 else ["score"])]
+    for index, (name, place) in enumerate(zip(ids, places(), strict=True)):
+        scores = model.explain(study.X._core.subset(np.array([index])), run)
+        cells = [place[key].tolist() if key in place else [None] * len(scores) for key in located]
+        for row in zip(*cells, *map(_rounded, scores.T), strict=True):
+            yield [name, *row]
+
+
+def _rounded(values: Any, digits: int = 6) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values.tolist()]

@@ -1,22 +1,22 @@
-"""The models that `train` fits and compares."""
+"""The model that `train` scores and fits."""
 
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import dataclass
+from collections import Counter
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.pipeline import Pipeline
 
 import supportmeasure as smm
 
-from .folds import Fold, make_folds
+from .._readers.study import Study
+from .output import report
 
-Labels = NDArray[Any] | None
+FEWEST_TO_CALIBRATE = 5  # measures of each class
+FEWEST_TO_SEARCH = 10
 FLAGS_OF_TASK = {
     "classification": ("C", "search", "balanced"),
     "regression": ("C", "search"),
@@ -24,60 +24,55 @@ FLAGS_OF_TASK = {
 }
 
 
-@dataclass
-class Recipe:
-    task: str
-    fills_gaps: bool
-    options: Namespace
+def fewest(study: Study) -> int:
+    """The measures of the smallest class, or all of them if there are no classes."""
+    if study.task != "classification":
+        return len(study.X)
+    return min(Counter(np.asarray(study.labels.values).tolist()).values())
 
-    def __post_init__(self) -> None:
-        for flag in ("C", "search", "balanced", "nu"):
-            if getattr(self.options, flag) and flag not in FLAGS_OF_TASK[self.task]:
-                raise ValueError(f"--{flag} does not apply to {self.task}; see --task")
-        if self.options.search and (self.options.C or self.options.gamma):
-            raise ValueError("--search chooses C and gamma itself; give one or the other")
 
-    def folds(self, n: int, y: Labels, groups: Labels, count: int) -> list[Fold]:
-        classes = y if self.task == "classification" else None
-        return make_folds(n, classes, groups, count, self.options.seed)
+def make_model(study: Study, options: Namespace) -> Any:
+    """The machine; inside a search if asked, and behind `Shrinkage` if there are gaps."""
+    task, model = study.task, make_machine(study, options)
+    if options.search and fewest(study) < FEWEST_TO_SEARCH:
+        report("Search", "none: there is too little data to compare settings")
+    elif options.search:
+        kind = KFold if task == "regression" else StratifiedKFold
+        cv = kind(shuffle=True, random_state=options.seed) if study.X.groups is None else 5
+        scoring = "balanced_accuracy" if options.balanced else None
+        scoring = "neg_mean_absolute_error" if task == "regression" else scoring
+        model = smm.SearchCV(model, cv=cv, scoring=scoring)
+    if study.points.layout.fills_gaps:
+        model = Pipeline([("shrinkage", smm.Shrinkage()), ("machine", model)])
+    return model
 
-    def fit(self, measures: smm.Measures, y: Labels, groups: Labels, progress: bool = False) -> Any:
-        """The machine, behind `Shrinkage` in a pipeline if there are gaps."""
-        given = {name: getattr(self.options, name) for name in ("C", "gamma")}
-        machine = self._machine(
-            **{name: value for name, value in given.items() if value is not None}
-        )
-        machine.set_params(verbose=progress and not self.options.search)
-        if self.fills_gaps:
-            filler = smm.Shrinkage()
-            measures = filler.fit_transform(measures)
-        if self.options.search and (folds := self.folds(len(measures), y, groups, 5)):
-            scoring = "balanced_accuracy" if self.options.balanced else None
-            scoring = "neg_mean_absolute_error" if self.task == "regression" else scoring
-            search = smm.SearchCV(machine, cv=folds, scoring=scoring, verbose=progress)
-            machine = search.fit(measures, y).best_estimator_
-        else:
-            machine.fit(measures, y).set_params(verbose=False)
-        return (
-            Pipeline([("shrinkage", filler), ("machine", machine)]) if self.fills_gaps else machine
-        )
 
-    def fit_baseline(self, means: NDArray[np.float64], y: Labels) -> Any:
-        """The same machine on plain points, which is an ordinary SVM."""
-        filler = SimpleImputer(strategy="median", keep_empty_features=True)
-        return make_pipeline(filler, self._machine()).fit(means, y)
+def make_machine(study: Study, options: Namespace) -> Any:
+    task, y = study.task, study.labels.values
+    for flag in ("C", "search", "balanced", "nu"):
+        if getattr(options, flag) and flag not in FLAGS_OF_TASK[task]:
+            raise ValueError(f"--{flag} does not apply to {task}; see --task")
+    if options.search and (options.C or options.gamma):
+        raise ValueError("--search chooses C and gamma itself; give one or the other")
+    given = {name: getattr(options, name) for name in ("kernel", "C", "gamma", "nu")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {"n_jobs": options.jobs, "random_state": options.seed}
+    if y is None:
+        return smm.OneClassSMM(**settings)
+    if task == "regression":
+        return smm.SMMRegressor(**settings)
+    return smm.SMM(
+        class_weight="balanced" if options.balanced else None,
+        probability=fewest(study) >= FEWEST_TO_CALIBRATE and not options.no_probabilities,
+        **settings,
+    )
 
-    def fit_constant(self, y: NDArray[Any]) -> Any:
-        dummy = (
-            DummyRegressor(strategy="median") if self.task == "regression" else DummyClassifier()
-        )
-        return dummy.fit(np.zeros((len(y), 1)), y)
 
-    def _machine(self, **settings: Any) -> Any:
-        options = self.options
-        settings |= {"n_jobs": options.jobs, "random_state": options.seed}
-        if self.task == "classification":
-            return smm.SMM(class_weight="balanced" if options.balanced else None, **settings)
-        if self.task == "regression":
-            return smm.SMMRegressor(**settings)
-        return smm.OneClassSMM(**settings, **({} if options.nu is None else {"nu": options.nu}))
+def fit(model: Any, X: smm.Measures, y: Any, progress: bool) -> tuple[Any, Any, smm.Measures]:
+    """What is saved, the machine in it, and the measures that the machine saw."""
+    *fillers, last = model.steps if isinstance(model, Pipeline) else [("machine", model)]
+    for _, filler in fillers:
+        X = filler.fit_transform(X)
+    fitted = last[1].set_params(verbose=progress).fit(X, y)
+    machine = getattr(fitted, "best_estimator_", fitted).set_params(verbose=False)
+    return Pipeline([*fillers, ("machine", machine)]) if fillers else machine, machine, X

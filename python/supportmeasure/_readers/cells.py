@@ -1,4 +1,4 @@
-"""From what a cell says to the number or the name that it means."""
+"""From what a cell says to the number that it means."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from .table import Numbers, Table, fold, tidy
+from .table import Numbers, Table
+from .wording import option
 
 MISSING_NAMES = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})
 MISSING_NUMBERS = MISSING_NAMES | {"null", "none"}
-TOTALS = ("total", "totals", "grand total", "sum")
 TRUTH = {"false": 0.0, "true": 1.0}
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
@@ -54,51 +54,59 @@ class NumberReader:
         missing: Sequence[str],
         expected: str | None = None,
     ) -> None:
-        self.table = table
+        self.table, self.decimal, self.shown = table, decimal or ".", expected
         self._mark_is_given = decimal is not None
         self._missing = {_canonical(marker) for marker in missing}
         self._split_columns: dict[str, tuple[Numbers, NDArray[np.intp], list[str]]] = {}
-        self.decimal = decimal or "."
-        others = (cell for name in names for cell in dict.fromkeys(self._split(name)[2]))
-        self.shown = expected
+        written = [name for name in names if table.columns[name].kind is None]
+        others = (cell for name in written for cell in dict.fromkeys(self._split(name)[2]))
         comma = _ANY_COMMA if expected == "," else _DECIMAL_COMMA
         if decimal is None and any(comma.fullmatch(_canonical(cell)) for cell in others):
             self.decimal = self.shown = ","
             self._split_columns.clear()
         elif decimal is None and table.separator == ";" and expected != ".":
-            self._refuse_doubtful_points(names)
+            self._refuse_doubtful_points(written)
 
     def kind(self, name: str) -> str:
         """ "numbers" if even one cell looks like one, so that a typo cannot hide a feature."""
+        if (declared := self.table.columns[name].kind) in ("category", "text"):
+            return "text"
         values, _, others = self._split(name)
-        if np.isfinite(values).any():
+        if not np.isnan(values[0]) or not np.isnan(values).all():
             return "numbers"
-        words = {_canonical(cell) for cell in set(others)} - MISSING_NUMBERS - self._missing
-        if not words:
+        words = set() if declared else {_canonical(cell) for cell in set(others)}
+        if not (words := words - MISSING_NUMBERS - self._missing):
             return "empty"
         return "numbers" if words <= set(TRUTH) or any(map(looks_numeric, words)) else "text"
 
-    def read(self, name: str, remedy: str, gaps: bool = True) -> Numbers:
-        """The column, with NaN for gaps; `gaps=False` switches the markers of --missing off."""
+    def read(self, name: str, remedy: str = "", gaps: bool = True) -> Numbers:
+        """The column, with NaN for gaps; `gaps=False` switches the user's markers off."""
         values, positions, others = self._split(name)
+        del self._split_columns[name]
         markers = self._missing if gaps else set()
         meanings = {cell: self._meaning(_canonical(cell), markers) for cell in set(others)}
         if None in meanings.values():
             at = next(index for index, cell in enumerate(others) if meanings[cell] is None)
             place = self.table.place(positions[at], name)
             raise ValueError(f"{place}: {self._complaint(others[at])}{remedy}")
-        values[positions] = [meanings[cell] for cell in others]
+        if others:
+            values = values.copy()
+            values[positions] = [meanings[cell] for cell in others]
         for marker in markers:
             with suppress(ValueError), np.errstate(over="ignore"):
                 number = float(marker.replace(",", "."))
-                # Parquet's single precision holds -99.9 as -99.90000153.
-                values[(values == number) | (values == np.float32(number))] = np.nan
-        del self._split_columns[name]
+                # Single precision holds -99.9 as -99.90000153.
+                marked = (values == number) | (values == np.float32(number))
+                values = np.where(marked, np.nan, values)
         return values
 
-    def whole_numbers(self, name: str) -> Numbers | None:
-        values, positions, _ = self._split(name)
-        return values if len(positions) == 0 and (values == np.round(values)).all() else None
+    def provide(self, name: str, values: Numbers) -> None:
+        """Take a column of numbers that has been read along with others."""
+        self._split_columns[name] = values, np.flatnonzero([]), []
+
+    def plain(self, name: str) -> Numbers:
+        """The cells that are plain numbers, and NaN for all others."""
+        return self._split(name)[0]
 
     def _refuse_doubtful_points(self, names: Sequence[str]) -> None:
         """Those who separate cells with semicolons often write 1.234 for a thousand and more."""
@@ -117,8 +125,8 @@ class NumberReader:
         """The plain numbers, and the positions and text of all other cells."""
         if name not in self._split_columns:
             column = self.table.columns[name]
-            values = np.require(column.numbers(self.decimal), requirements="W")
-            positions = np.flatnonzero(~np.isfinite(values))
+            values = column.numbers(self.decimal)
+            positions = np.flatnonzero([] if column.kind == "numbers" else ~np.isfinite(values))
             others = column.text()[positions].tolist() if len(positions) else []
             self._split_columns[name] = values, positions, others
         return self._split_columns[name]
@@ -138,41 +146,10 @@ class NumberReader:
         text = _canonical(cell)
         if not self._mark_is_given and any(form.fullmatch(text) for form in _GROUPED.values()):
             return (
-                f"{cell!r} may have thousands separators; give --decimal , if commas are decimal, "
-                "or --decimal . if points are"
+                f"{cell!r} may have thousands separators; give {option('decimal', ',')} if commas "
+                f"are decimal, or {option('decimal', '.')} if points are"
             )
         if self.decimal == "," and _PLAIN.fullmatch(text):
             return f"{cell!r} has a decimal point among decimal commas; mend it"
-        return f"{cell!r} is not a finite number; mend it, or give --missing if it marks a gap"
-
-
-def read_names(table: Table, name: str, role: str) -> tuple[NDArray[np.int64], list[str]]:
-    """A column of ids or classes: each row's code, and the names in order of first appearance."""
-    cells = table.columns[name].text().tolist()
-    if role != "label":
-        refuse_totals(table, name, cells)
-    numbers: dict[str, int] = {}
-    by_cell = {cell: numbers.setdefault(tidy(cell), len(numbers)) for cell in dict.fromkeys(cells)}
-    codes = np.fromiter(map(by_cell.__getitem__, cells), np.int64, len(cells))
-    for text, code in numbers.items():
-        if fold(text) in MISSING_NAMES:
-            place = table.place(int(np.argmax(codes == code)), name)
-            remedy = f", or rename {text!r} if it is a real name" if text else ""
-            raise ValueError(f"{place}: the {role} is missing; fill it or remove the row{remedy}")
-    return codes, list(numbers)
-
-
-def read_row_ids(table: Table, name: str) -> list[str]:
-    """These only name the predictions, so they may repeat or be empty."""
-    cells = table.columns[name].text().tolist()
-    refuse_totals(table, name, cells)
-    return [tidy(cell) for cell in cells]
-
-
-def refuse_totals(table: Table, name: str, cells: list[str]) -> None:
-    """A spreadsheet's last row of sums would pass for one more measure."""
-    if fold(cells[-1]).rstrip(":") in TOTALS and cells.count(cells[-1]) == 1:
-        raise ValueError(
-            f"{table.place(-1, name)}: {cells[-1]!r} looks like a row of totals; "
-            "remove it, or rename it if it is data"
-        )
+        remedy = f"mend it, or give {option('missing')} if it marks a gap"
+        return f"{cell!r} is not a finite number; {remedy}"

@@ -1,0 +1,207 @@
+"""A source's columns, whatever its format, and finding them by name."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .wording import fold, fold_name, listing, option, tidy
+
+Numbers = NDArray[Any]  # float32 or float64
+Indices = NDArray[np.int64]
+
+
+class Column:
+    # "numbers", "category" or "text" if the source declares it; otherwise the cells decide.
+    kind: str | None = None
+    is_native = False  # `distinct` gives the caller's own values, not text from a file
+
+    def numbers(self, decimal: str) -> Numbers:
+        """The cells that are plain numbers with this decimal mark; NaN for all others."""
+        raise NotImplementedError
+
+    def text(self) -> NDArray[np.object_]:
+        """The cells as they are written; "" for empty ones."""
+        cells = self.numbers(".").astype(str).tolist()
+        return np.array(["" if c == "nan" else c.removesuffix(".0") for c in cells], dtype=object)
+
+    def native_numbers(self) -> NDArray[Any] | None:
+        """The caller's own numbers, with their type, if it has no gaps."""
+        return None
+
+    @cached_property
+    def distinct(self) -> tuple[Indices, NDArray[Any]]:
+        """Each row's code, and the values in order of first appearance; "" stands for a gap."""
+        cells = self.text().tolist()
+        names: dict[str, int] = {}
+        code_of = {cell: names.setdefault(tidy(cell), len(names)) for cell in dict.fromkeys(cells)}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.int64, len(cells))
+        return codes, np.array(list(names), dtype=object)
+
+
+@dataclass
+class ArrayColumn(Column):
+    values: NDArray[Any]  # may be masked
+    kind: str | None = None
+
+    def numbers(self, decimal: str) -> Numbers:
+        if self.values.dtype.kind not in "biuf":
+            return np.full(len(self.values), np.nan)
+        values = self.values if self.values.dtype.kind == "f" else self.values.astype(np.float64)
+        return values if type(values) is np.ndarray else np.asarray(np.ma.filled(values, np.nan))
+
+    def text(self) -> NDArray[np.object_]:
+        if self.values.dtype.kind == "f":
+            return super().text()
+        return np.array(["" if c is None else str(c) for c in self.values.tolist()], dtype=object)
+
+
+@dataclass
+class BlockColumn(Column):
+    """A column of a matrix, which is read only when needed, and several columns at once."""
+
+    take: Callable[[list[int]], Any]
+    place: int
+    kind: str | None = "numbers"
+
+    def numbers(self, decimal: str) -> Numbers:
+        return dense(self.take([self.place]))[:, 0]
+
+
+def dense(matrix: Any) -> Numbers:
+    """Floats, in single precision if that is all there is."""
+    array = matrix.toarray() if hasattr(matrix, "toarray") else np.asarray(matrix)
+    return array.astype(np.result_type(array.dtype, np.float32), copy=False)
+
+
+@dataclass
+class Table:
+    columns: dict[str, Column]
+    rows: Any  # each row's number in the source, for messages
+    row_name: str = "row {}"
+    name: str = ""
+    separator: str | None = None
+    bag: str | None = None  # ARFF and LIBSVM files name these two themselves
+    label: str | None = None
+    instances: Indices | None = None  # each row's bag, even where ids repeat
+    declares_task: bool = False  # by the label's kind
+    is_bag: bool = False  # the format holds one bag a file
+    sparse: bool = False  # an absent feature is zero
+    numbered: bool = False  # columns have no names but their numbers
+    unnamed: list[str] = field(default_factory=list)
+    parts: dict[str, list[str]] = field(default_factory=dict)  # a list's items, a category's flags
+    aside: dict[str, str] = field(default_factory=dict)  # no features by default, and why
+    aliases: dict[str, str] = field(default_factory=dict)
+    spillover: str | None = None
+    coordinates: Callable[[], NDArray[Any]] | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def place(self, index: int, name: str) -> str:
+        return f"{self.row_name.format(self.rows[index])}, column {name!r}"
+
+    def add_parts(self, name: str, parts: Mapping[str, Column]) -> None:
+        """Make these columns stand for the column `name` among the features."""
+        if taken := [part for part in parts if part in self.columns]:
+            raise ValueError(f"column {taken[0]!r} is named like a part of {name!r}; rename it")
+        self.parts[name] = list(parts)
+        self.columns |= parts
+
+    def add_items(self, name: str, items: Iterable[Column]) -> None:
+        self.add_parts(name, {f"{name}[{index}]": item for index, item in enumerate(items)})
+
+    def matrix(self, names: Sequence[str]) -> Any:
+        """These columns, dense or sparse, if they all belong to the source's matrix."""
+        blocks = [column for name in names if isinstance(column := self.columns[name], BlockColumn)]
+        return blocks[0].take([c.place for c in blocks]) if len(blocks) == len(names) else None
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self.columns:
+            folded.setdefault(fold_name(name), []).append(name)
+        return {fold_name(alias): [name] for alias, name in self.aliases.items()} | folded
+
+    def matches(self, name: str) -> list[str]:
+        """The column of exactly this name, or else those that differ in case or spacing."""
+        if name in self.columns or (name := tidy(name)) in self.columns:
+            return [name]
+        return self._folded.get(fold_name(name), [])
+
+    def find(self, name: str, asker: str, remedy: str = "") -> str:
+        found = self.matches(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise ValueError(f"{asker}: {name!r} could be {listing(found)}; spell it exactly")
+        close = get_close_matches(name, self.columns, n=1)
+        hint = f" (is it {close[0]!r}?)" if close else ""
+        if self.separator:
+            flags = f"{option('header_row')} or {option('separator')}"
+            remedy += f"If those are not the names, give {flags}"
+        raise ValueError(
+            f"{asker}: no column {name!r}{hint}; the columns are "
+            f"{listing(map(repr, self.columns))}. {remedy}".rstrip(". ")
+        )
+
+    def select(self, patterns: Iterable[str], asker: str | None) -> list[str]:
+        """The columns for names, comma-separated names or wildcards. An `asker` needs them all."""
+        chosen = []
+        for entry in patterns:
+            for pattern in [entry] if self.matches(entry) else entry.split(","):
+                found = self.matches(pattern)
+                wild = found or [c for c in self.columns if fnmatchcase(fold(c), fold(pattern))]
+                chosen += [self.find(pattern, asker)] if asker and (found or not wild) else wild
+        return list(dict.fromkeys(chosen))
+
+
+@contextmanager
+def naming(table: Table) -> Iterator[None]:
+    """Among many files, a fault must say in which it is."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{table.name}: {error}") from None
+
+
+def named(names: Sequence[str], columns: Iterable[Column]) -> dict[str, Column]:
+    """Columns under their names, none of which may hide another."""
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"it names two columns {twice[0]!r}; rename one")
+    return dict(zip(names, columns, strict=True))
+
+
+def tidied(names: Sequence[str]) -> list[str]:
+    """Tidy names, unless that would make two of them one."""
+    clean = {name: tidy(name) for name in names}
+    counts = Counter(clean.values())
+    return [clean[name] if counts[clean[name]] == 1 else name for name in names]
+
+
+def first_rows(codes: Indices) -> Indices:
+    """The first row of each code, for codes in order of first appearance."""
+    highest_so_far = np.maximum.accumulate(codes[: codes.argmax() + 1])
+    return np.searchsorted(highest_so_far, np.arange(highest_so_far[-1] + 1))
+
+
+def fits_easily(n_bytes: float) -> bool:
+    """With room for a second copy, and for training."""
+    return 6 * n_bytes < _core.memory_limit()
+
+
+def refuse_too_large(n_rows: int, n_columns: int) -> None:
+    if 16 * n_rows * n_columns > _core.memory_limit():
+        raise ValueError(
+            f"{n_rows:,} rows of {n_columns:,} features are stored densely, which is over the "
+            f"limit of {_core.memory_limit() / 1e9:.1f} GB of memory; use fewer features"
+        )
