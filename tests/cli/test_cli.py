@@ -418,7 +418,10 @@ def test_a_folder_of_fcs_files_from_sheet_to_report(run, cohort, tmp_path):
 def test_progress_on_a_terminal(run, cohort, monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert main(["train", "cohort", "--folds", "0"]) == 0
-    assert "reading: 100%" in capsys.readouterr().err
+    assert "reading files: 100%" in capsys.readouterr().err
+    Path("long.csv").write_text("x,note\n" + f"1,{'a' * 250}\n" * 10_000)
+    assert main(["train", "long.csv", "--folds", "0"]) == 0
+    assert re.search("(?s)reading: .*converting: ", capsys.readouterr().err)
 
 
 def test_compare(run, cohort):

@@ -118,3 +118,17 @@ def test_damaged_files(tmp_path, keywords, message):
     write_fcs(tmp_path / "a.fcs", SEEN, DETECTORS, **keywords)
     with pytest.raises(ValueError, match=f"a.fcs.*{message}"):
         smm.read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "is_read"), [((0, 0), True), ((16384, 16480), True), ((16380, 16479), False)]
+)
+def test_offsets_in_the_header_may_be_absent_or_end_too_late(tmp_path, offsets, is_read):
+    write_fcs(path := tmp_path / "a.fcs", SEEN, DETECTORS)
+    data = path.read_bytes()
+    path.write_bytes(data[:26] + b"%8d%8d" % offsets + data[42:])
+    if is_read:
+        assert_allclose(events(path), SEEN[:, 1:])
+    else:
+        with pytest.raises(ValueError, match="disagree on where the events start"):
+            smm.read(path)

@@ -59,6 +59,10 @@ class NumberReader:
         self._missing = {_canonical(marker) for marker in missing}
         self._split_columns: dict[str, tuple[Numbers, NDArray[np.intp], list[str]]] = {}
         written = [name for name in names if table.columns[name].kind is None]
+        for done, name in enumerate(written):
+            if table.show:
+                table.show("converting", done / len(written))
+            self._split(name)
         others = (cell for name in written for cell in dict.fromkeys(self._split(name)[2]))
         comma = _ANY_COMMA if expected == "," else _DECIMAL_COMMA
         if decimal is None and any(comma.fullmatch(_canonical(cell)) for cell in others):

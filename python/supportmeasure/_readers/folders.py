@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._calls.options import running
 from .._data.constructors import deferred_bags
 from .._data.measures import Measures, bag_measures, concatenate
 from .bags import Bags, one_bag
@@ -78,7 +77,9 @@ def read_files(
     roles = find_roles(first, sheet, request)
     layout, left_out = _choose(first, roles, request) if model is None else (model, {})
     asker = "the model's columns" if model else f"the columns of {first.name}"
-    files = BagFiles([p.absolute() for p in paths], layout, replace(request, sheet=None), asker)
+    files = BagFiles(
+        [p.absolute() for p in paths], layout, replace(request, sheet=None, show=None), asker
+    )
     # A file's own columns of text or ids may hold its label, its patient or its batch.
     needed = [n for n in (*roles.names(), *layout.covariates) if not (sheet and sheet.matches(n))]
     needed += filter(first.matches, layout.keys)  # a model of a long table must not get several
@@ -90,12 +91,11 @@ def read_files(
     eager = fits_easily(growth * sum(path.stat().st_size for path in paths))
     choices = (survey.add(files.open(index)) for index in range(len(paths)))
     loaded, sizes = [], []
-    with running(None, request.verbose) as (_, show):
-        for bag, size in _in_threads(partial(files.first_pass, eager), choices):
-            loaded += [bag] if eager and size else []
-            sizes.append(size)
-            if show:
-                show("reading", len(sizes) / len(paths))
+    for bag, size in _in_threads(partial(files.first_pass, eager), choices):
+        loaded += [bag] if eager and size else []
+        sizes.append(size)
+        if request.show:
+            request.show("reading files", len(sizes) / len(paths))
     summary, kept = survey.summary(layout), np.flatnonzero(sizes)
 
     files.paths = [files.paths[bag] for bag in kept]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -49,6 +50,7 @@ class Request:
     missing: list[str] = field(default_factory=list)
     drop_gaps: bool = False
     verbose: bool = False
+    show: Callable[[str, float], None] | None = None  # draws the progress, if `verbose`
     folds: int = 5  # a default group must leave enough groups for so many
     keeps_numbers: bool = False  # every column of numbers is a feature, even ids and times
 

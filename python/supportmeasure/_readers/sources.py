@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .._calls.options import running
 from .annotations import annotate
 from .bags import find_bags, refuse_totals
 from .facts import describe
@@ -26,6 +27,11 @@ def read_study(source: Any, request: Request, model: Layout | None = None) -> St
     """With a `model`'s layout, read as for that model."""
     if model is not None:
         request, model = _remembering(request, model)
+    with running(None, request.verbose) as (_, show):
+        return _read(source, replace(request, show=show), model)
+
+
+def _read(source: Any, request: Request, model: Layout | None) -> Study:
     sheet, files = open_sheet(request), list_files(source, request)
     table, paths = _open(source, files, sheet, request, model)
     # A glob or a list may pick some of the sheet's files, and new data some of its bags.

@@ -104,6 +104,7 @@ class Table:
     aliases: dict[str, str] = field(default_factory=dict)
     spillover: str | None = None
     coordinates: Callable[[], NDArray[Any]] | None = None
+    show: Callable[[str, float], None] | None = None  # draws the progress
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 

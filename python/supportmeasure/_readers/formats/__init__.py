@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ _FORMATS = {
     "ecsv": ("astro.read_ecsv", "astro", ".ecsv"),
 }
 EXTENSIONS = {suffix: name for name, (*_, known) in _FORMATS.items() for suffix in known.split()}
+_QUICK_BYTES = 2_000_000  # a smaller file needs no progress bar
 _UNREAD = {
     "save the table as CSV": ".xlsx .xls .ods .json .smm",
     "unpack it": ".zip .tar",
@@ -61,9 +63,12 @@ def _open_file(path: Path, request: Request, wanted: Sequence[str]) -> Table:
         raise ValueError(f"{path}: {suffix} files are not read; {UNREAD[suffix]}")
     kind = request.format or EXTENSIONS.get(suffix, "csv")
     function, extra, _ = _FORMATS[kind]
-    path.stat()  # for the usual message about a missing file
+    if path.stat().st_size < _QUICK_BYTES:
+        request = replace(request, show=None)
+    elif request.show:
+        request.show("reading", 0)
     try:
-        return _function(function)(path, request, wanted)
+        return replace(_function(function)(path, request, wanted), show=request.show)
     except ModuleNotFoundError as error:
         if extra is None:
             raise

@@ -7,6 +7,7 @@ row it would take everything above for a preamble, and not say so.
 from __future__ import annotations
 
 import csv
+import os
 import re
 import tempfile
 from array import array
@@ -45,7 +46,7 @@ def read(path: Path, request: Request, wanted: Sequence[str]) -> Table:
             separator = " "
         elif not separator:  # decimal commas, and commas in names, can be as regular as these
             separator = next((m for m in "\t;" if head[-1].count(m) == header.count(m) > 0), None)
-        sample = 2048  # rows, from which the dialect is taken
+        size, sample = path.stat().st_size, 2048  # the dialect is taken from so many rows
         with copy.open("wb") as stream:
             for number, line in body:
                 line = " ".join(line.split()) + "\n" if separator == " " else line
@@ -53,6 +54,8 @@ def read(path: Path, request: Request, wanted: Sequence[str]) -> Table:
                     raise ValueError(f"row {number} is over the limit of {LONGEST_LINE:,} bytes")
                 table.rows.append(number)
                 sample = -1 if '\\"' in line else sample
+                if request.show and number % 4096 == 0:
+                    request.show("reading", 0.9 * os.lseek(text.fileno(), 0, os.SEEK_CUR) / size)
         with connection() as database:
             _fill(table, database, copy, separator, sample)
     return table

@@ -78,7 +78,7 @@ def _open(path: Path) -> Any:
     """The header, the keywords and the channels."""
     try:
         with path.open("rb") as stream:
-            file = flowio.FlowData(stream, only_text=True)
+            file = flowio.FlowData(stream, only_text=True, ignore_offset_discrepancy=True)
     except MultipleDataSetsError:
         raise ValueError("it holds several data sets; export each as a file of its own") from None
     except (FlowIOException, ValueError, LookupError, EOFError) as error:
@@ -144,8 +144,11 @@ def _stored(path: Path, file: Any) -> Numbers:
     if order not in _ORDERS or kind not in _BITS or not _BITS[kind].issuperset(bits):
         raise ValueError("its numbers are stored in a form that FCS 3.1 forbids; export it again")
     ends = np.cumsum([int(count) // 8 for count in bits])
-    start = file.header["data_start"] or int(file.text["begindata"])
-    stop = file.header["data_stop"] or int(file.text["enddata"])
+    # The header holds 0 for a long file, and many cytometers put the end one byte too far.
+    starts = {file.header["data_start"], int(file.text.get("begindata", 0))} - {0}
+    if len(starts) != 1:
+        raise ValueError("its header and its keywords disagree on where the events start")
+    start, stop = starts.pop(), max(file.header["data_stop"], int(file.text.get("enddata", 0)))
     if start + n * ends[-1] > min(stop + 1, path.stat().st_size):
         raise ValueError(f"it holds fewer than its {n:,} events, and so is cut off")
     data = np.fromfile(path, np.uint8, n * ends[-1], offset=start).reshape(n, -1)
