@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -103,12 +104,14 @@ def on_dask(n_cells: int) -> Iterator[Row]:
             host="127.0.0.1", dashboard_address=None, n_workers=n_workers, threads_per_worker=1
         )
 
-    with _fcs_folder(n_cells) as (folder, sheet):
+    # Only a folder that is too large for memory goes to the workers, so this one passes for that.
+    too_large = patch("supportmeasure._readers.folders.fits_easily", return_value=False)
+    with _fcs_folder(n_cells) as (folder, sheet), too_large:
 
         def fit(n_jobs: int) -> smm.SMM:
             return smm.SMM(n_jobs=n_jobs).fit(*smm.read(folder, sheet=sheet, label="label"))
 
-        scaling = Row(f"read and fit 100 such FCS files on {threads()} Dask workers")
+        scaling = Row(f"fit 100 FCS files of {n_cells:,} cells from disk, {threads()} Dask workers")
         with cluster(threads()):
             model = scaling.ours(fit, 1)
         with cluster(1):
