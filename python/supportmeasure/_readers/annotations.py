@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from .bags import Bags
 from .cells import MISSING_NUMBERS, looks_numeric
+from .columns import BlockColumn
 from .groups import names_a_subject, names_an_id, tracks
 from .labels import read_labels
 from .request import Request
 from .study import Facts, Points, Study
-from .table import BlockColumn
 from .wording import counted, fold, listing, option
 
 

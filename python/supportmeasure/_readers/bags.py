@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cells import MISSING_NAMES, NumberReader
+from .columns import Indices, Numbers, first_rows
 from .request import Request
-from .table import Indices, Numbers, Table, first_rows
+from .table import Table
 from .wording import fold
 
 TOTALS = ("total", "totals", "grand total", "sum")

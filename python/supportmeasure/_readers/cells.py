@@ -10,7 +10,8 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from .table import Numbers, Table
+from .columns import Numbers
+from .table import Table
 from .wording import option
 
 MISSING_NAMES = frozenset({"", "?", "na", "n/a", "#n/a", "nan"})

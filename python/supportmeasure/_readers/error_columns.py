@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .table import Numbers, Table
+from .columns import Numbers
+from .table import Table
 from .wording import option
 
 ErrorSpec = str | Sequence[str] | Mapping[str, str | Sequence[str]]

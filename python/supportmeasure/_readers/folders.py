@@ -18,6 +18,7 @@ from .. import _core
 from .._data.constructors import deferred_bags
 from .._data.measures import Measures, bag_measures, concatenate
 from .bags import Bags, one_bag
+from .columns import Indices, dense, fits_easily
 from .formats import open_table
 from .layout import Choice, Roles, choose_layout, find_roles, match_layout
 from .paths import ids_of
@@ -25,7 +26,7 @@ from .request import Layout, Request
 from .rows import is_plain, locate_points, no_measures, read_rows
 from .study import Points
 from .survey import Survey
-from .table import Indices, Table, dense, fits_easily, naming
+from .table import Table, naming
 
 _MOST_THREADS = 4  # more only wait for the disk, and each holds a file
 

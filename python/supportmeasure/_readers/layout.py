@@ -10,10 +10,11 @@ import numpy as np
 
 from .bags import Bags, refuse_totals
 from .cells import NumberReader
+from .columns import ArrayColumn, BlockColumn
 from .error_columns import find_error_columns
 from .groups import names_an_id
 from .request import Layout, Request
-from .table import ArrayColumn, BlockColumn, Table
+from .table import Table
 from .wording import fold, listing, option
 
 # What the row index of pandas is called after a trip through Parquet or CSV.

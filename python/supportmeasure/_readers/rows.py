@@ -14,10 +14,11 @@ from .._data.constructors import deferred_bags, from_columns, points
 from .._data.errors import MeasureError
 from .._data.measures import Measures, bag_measures
 from .bags import Bags
+from .columns import Indices, Numbers, dense, fits_easily, refuse_too_large
 from .error_columns import are_bounds, combine_errors
 from .layout import Choice
 from .request import Layout
-from .table import Indices, Numbers, Table, dense, fits_easily, refuse_too_large
+from .table import Table
 from .wording import counted, listing, option
 
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from .._data.measures import Measures
 from .bags import Bags
+from .columns import Indices
 from .labels import Labels, as_numbers
 from .layout import Roles
 from .request import Layout
-from .table import Indices
 
 Facts = list[tuple[str, str]]
 

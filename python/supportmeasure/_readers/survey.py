@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from .bags import one_bag
+from .columns import ArrayColumn, BlockColumn
 from .layout import Choice
 from .request import Layout, Request
-from .table import ArrayColumn, BlockColumn, Table, naming
+from .table import Table, naming
 from .wording import listing, option
 
 _MOST_NOTES = 5

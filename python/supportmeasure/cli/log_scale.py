@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._data.measures import Measures
-from .._readers.table import ArrayColumn, Numbers, Table
+from .._readers.columns import ArrayColumn, Numbers
+from .._readers.table import Table
 
 HEAVY_TAIL = 10  # interquartile ranges from the median to the 99% quantile; 1.7 for a Gaussian
 _MOST_VALUES = 20_000_000  # beyond so many, evenly spaced measures stand for all

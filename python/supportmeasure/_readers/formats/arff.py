@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..columns import ArrayColumn, Column
 from ..request import Request
-from ..table import ArrayColumn, Column, Table, named, tidied
+from ..table import Table, named, tidied
 from .text import open_text
 
 MOST_CATEGORIES = 100

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..columns import BlockColumn, Column
 from ..request import Request
-from ..table import BlockColumn, Column, Table, named, tidied
+from ..table import Table, named, tidied
 from ..wording import listing, option
 
 

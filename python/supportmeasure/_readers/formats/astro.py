@@ -12,8 +12,9 @@ import astropy.table
 import numpy as np
 from astropy.utils.exceptions import AstropyWarning
 
+from ..columns import ArrayColumn, Column
 from ..request import Request
-from ..table import ArrayColumn, Column, Table, named, tidied
+from ..table import Table, named, tidied
 
 
 def _read(kind: str, path: Path, request: Request, wanted: Sequence[str]) -> Table:

@@ -16,7 +16,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from ..table import Column, Numbers
+from ..columns import Column, Numbers
 
 Database = duckdb.DuckDBPyConnection
 

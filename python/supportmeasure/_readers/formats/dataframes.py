@@ -11,7 +11,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..table import ArrayColumn, Column, Indices, Numbers, Table, first_rows, named
+from ..columns import ArrayColumn, Column, Indices, Numbers, first_rows
+from ..table import Table, named
 
 _PROBED_ROWS = 1000
 _LONG_RUN = 8

@@ -14,8 +14,9 @@ import numpy as np
 from flowio.exceptions import FlowIOException, MultipleDataSetsError
 from numpy.typing import NDArray
 
+from ..columns import BlockColumn, Numbers
 from ..request import Request
-from ..table import BlockColumn, Numbers, Table, named
+from ..table import Table, named
 from ..wording import listing, option, tidy
 
 _BOOKKEEPING = re.compile(

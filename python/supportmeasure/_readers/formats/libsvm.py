@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_svmlight_file
 
+from ..columns import ArrayColumn, refuse_too_large
 from ..request import Request
-from ..table import ArrayColumn, Table, refuse_too_large
+from ..table import Table
 from .text import open_text
 
 
