@@ -174,7 +174,8 @@ def test_new_rows_need_no_names(run, tmp_path):
     assert "none (see --errors), so x_err is" in run("train a.csv --label kind --model m.smm")
     rows = list(csv.reader(io.StringIO(run("predict m.smm b.csv"))))
     assert [row[:2] for row in rows[1:]] == [["", "a"], ["r", "b"]]
-    assert "single rows" in run("predict m.smm b.csv --bag name", fails=True)
+    for flag in ("--bag name", "--points p.csv"):
+        assert "single rows" in run(f"predict m.smm b.csv {flag}", fails=True)
 
 
 @pytest.mark.parametrize("pool", ["mean", "sum"])

@@ -55,7 +55,7 @@ def annotate(
                 ("Confounder", text + "model could learn its traces in place of the label")
             )
 
-    has_ids = points.bags.codes is not None or layout.id or id_name != "row"
+    has_ids = points.has_bags or layout.id
     X = points.measures.annotated(
         ids=points.bags.ids[kept] if has_ids else None,
         groups=None if groups is None else groups[kept],

@@ -22,14 +22,14 @@ _SPILLOVER = {
 
 
 def describe(
-    study: Study, holders: Sequence[Bags], source: str, n_files: int, request: Request
+    study: Study, holders: Sequence[Bags], source: str, request: Request
 ) -> Iterator[tuple[str, str]]:
     """Each fact, under its heading."""
     points, layout, X = study.points, study.points.layout, study.X
-    sizes = X.sizes
+    sizes, n_files = X.sizes, points.n_files
     source = counted(n_files, "file") if n_files > 1 else source
     yield "Read", f"{counted(points.n_rows, 'row')} from {source}"
-    if len(X) and (n_files or points.bags.codes is not None):
+    if len(X) and points.has_bags:
         spread = f"{sizes.min():,} to {sizes.max():,} rows, median {np.median(sizes):,.0f}"
         spread = f"{counted(sizes[0], 'row')} each" if sizes.min() == sizes.max() else spread
         yield "Bags", f"{len(X):,} by {'file' if n_files else study.id_name}: {spread}"
@@ -64,7 +64,7 @@ def describe(
     if lost := points.n_rows - int(sizes.sum()) if layout.drop_gaps else 0:
         yield "Note", f"left out {counted(lost, 'row')} with gaps"
         lost_bags = [] if points.kept is None else list(np.delete(points.bags.ids, points.kept))
-        if lost_bags and (n_files or points.bags.codes is not None):
+        if lost_bags and points.has_bags:
             yield (
                 "Warning",
                 f"no rows are left of {listing(lost_bags)}",

@@ -111,7 +111,9 @@ def read_files(
         single = partial(bag_measures, pool=layout.pool)
         measures = concatenate(b if isinstance(b, Measures) else single([b]) for b in loaded)
     measures, bags = Measures(measures._core, layout.features), Bags(summary, ids_of(paths))
-    return Points(measures, bags, layout, roles, survey.n_rows, left_out, kept, files.locate)
+    return Points(
+        measures, bags, layout, roles, survey.n_rows, left_out, kept, files.locate, len(paths)
+    )
 
 
 def _choose(first: Table, roles: Roles, request: Request) -> tuple[Layout, dict[str, list[str]]]:

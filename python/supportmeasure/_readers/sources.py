@@ -61,7 +61,7 @@ def _read(source: Any, request: Request, model: Layout | None) -> Study:
 
     holders = [points.bags] if joined is None else [joined, points.bags]
     study = annotate(points, holders, id_name, request, is_new=model is None)
-    study.facts[:0] = describe(study, holders, table.name, len(paths), request)
+    study.facts[:0] = describe(study, holders, table.name, request)
     return study
 
 

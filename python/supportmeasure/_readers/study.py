@@ -30,6 +30,11 @@ class Points:
     left_out: dict[str, list[str]]
     kept: Indices | None  # the bags that have a measure
     locate: Callable[[], Iterator[dict[str, NDArray[Any]]]]  # each measure's points in the source
+    n_files: int = 0  # that hold one bag each
+
+    @property
+    def has_bags(self) -> bool:
+        return self.n_files > 0 or self.bags.codes is not None
 
 
 @dataclass(repr=False)

@@ -34,6 +34,8 @@ def run(options: Namespace) -> None:
     with opened(options.model) as archive:
         layout, model = layout_of(notes_of(archive)), _core.Model.from_archive(archive)
     study = read_study(source_of(options), request_of(options), layout)
+    if options.points is not None and not study.points.has_bags:
+        raise ValueError("--points needs bags, and these are single rows")
     for heading, text in study.facts:
         if heading in ("Note", "Warning", "Spillover"):
             tell(f"{'warning' if heading == 'Warning' else 'note'}: {text}")
@@ -52,7 +54,7 @@ def run(options: Namespace) -> None:
     # A bag that lost all its rows keeps its place, with empty cells.
     answers = dict(zip(_kept(study), zip(*columns.values(), strict=True), strict=True))
     sizes = dict(zip(_kept(study), study.X.sizes.tolist(), strict=True))
-    counts = points.layout.drop_gaps or study.id_name not in ("row", points.layout.id)
+    counts = points.layout.drop_gaps or points.has_bags
     lines = (
         [name, *answers.get(bag, [None] * len(columns)), *([sizes.get(bag, 0)] if counts else [])]
         for bag, name in enumerate(ids)
