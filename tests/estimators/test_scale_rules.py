@@ -137,15 +137,18 @@ def test_a_rare_indicator_is_not_clipped_away():
     assert smm.SMM(standardize=False).fit(X, X[:, 0]).gamma_ == approx(1 / X.var())
 
 
-@pytest.mark.parametrize("constant", [0.0, 0.1, 1e8 / 3])
-def test_constant_feature_keeps_scale_one(constant, rng):
-    X, y = blobs(rng)
-    plain = smm.SMM(tol=1e-8, kernel_tol=0).fit(X, y)
-    padded = smm.SMM(tol=1e-8, kernel_tol=0).fit(np.c_[X, np.full(100, constant)], y)
-    assert padded.gamma_ == approx(plain.gamma_)
-    moved = padded.decision_function(np.c_[X, np.full(100, constant + 1)]) - padded.intercept_
-    expected = np.exp(-plain.gamma_) * (plain.decision_function(X) - plain.intercept_)
-    assert_allclose(moved, expected, atol=1e-5)
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.4])
+@pytest.mark.parametrize("value", [None, 99.0])
+def test_useless_errors_leave_a_features_scale(share, value, rng):
+    X, std = rng.normal(size=(600, 2)), rng.uniform(0.05, 0.2, size=(600, 2))
+    y, good = X[:, 0] > 0, np.arange(600) % 100 >= 100 * share
+    std[~good, 0], X[~good, 0] = 9999, value or X[~good, 0]
+    measures = smm.gaussians(X, std=std)
+    model = smm.SMM(kernel="rbf").fit(measures[:400], y[:400])
+    seen = good[:400]
+    variance = reference.clipped_variance(X[:400][seen, 0], std[:400][seen, 0])
+    assert model.scale_[0] == approx(np.sqrt(variance))
+    assert model.score(measures[400:][good[400:]], y[400:][good[400:]]) > 0.95
 
 
 def test_level2_gamma_of_equal_measures_is_one(rng):

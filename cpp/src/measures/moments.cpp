@@ -14,6 +14,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kFeaturesPerTask = 16;
 // One bag among few outweighs 1%. It is clipped too if it widens a feature so many times.
 constexpr double kWildRatio = 300;
+// An error of so many times a feature's range and usual error, such as 9999, marks a missing value.
+constexpr double kUselessError = 10;
 
 // The smallest value of a weighted stream once a given weight of smaller ones is left out.
 class LowTail {
@@ -107,11 +109,15 @@ class Average {
 struct Spread {
   double lo;
   double hi;
-  double width;
+  double error;
+
+  double width() const { return hi >= lo ? hi - lo + error : 0; }
 };
 
+// Of the features from `first` on, one for each of `useless`: a greater variance is left out.
 std::vector<Spread> spreads_of(const Average& average, const Components& data, Index first,
-                               Index count, double left_out) {
+                               const std::vector<double>& useless, double left_out) {
+  const Index count = length(useless);
   const bool has_errors = data.covariance != Covariance::none;
   std::vector<LowTail> low(count, LowTail(left_out));
   std::vector<LowTail> high = low;
@@ -120,18 +126,34 @@ std::vector<Spread> spreads_of(const Average& average, const Components& data, I
   average.for_each([&](Index c, double weight) {
     const double* mean = mean_of(c, first, count);
     for (Index k = 0; k < count; ++k) {
+      if (has_errors) {
+        const double variance = covariance_entry(data, c, first + k, first + k);
+        if (variance > useless[k]) continue;
+        error[k].offer(-variance, weight);
+      }
       low[k].offer(mean[k], weight);
       high[k].offer(-mean[k], weight);
-      if (has_errors) error[k].offer(-covariance_entry(data, c, first + k, first + k), weight);
     }
   });
   std::vector<Spread> spreads(count);
   for (Index k = 0; k < count; ++k) {
-    const double lo = low[k].value();
-    const double hi = -high[k].value();
-    spreads[k] = {lo, hi, hi >= lo ? hi - lo + (has_errors ? std::sqrt(-error[k].value()) : 0) : 0};
+    spreads[k] = {low[k].value(), -high[k].value(), has_errors ? std::sqrt(-error[k].value()) : 0};
   }
   return spreads;
+}
+
+// Lowers `useless` for the features where such errors are too many to be clipped, if there are any.
+bool find_useless_errors(const Average& average, const Components& data, Index first,
+                         const std::vector<Spread>& spreads, std::vector<double>& useless) {
+  const auto is_suspect = [](const Spread& s) { return s.error > kUselessError * (s.hi - s.lo); };
+  if (std::none_of(spreads.begin(), spreads.end(), is_suspect)) return false;
+  const std::vector<Spread> medians =
+      spreads_of(average, data, first, useless, (0.5 - 1e-9) * average.mass);
+  for (Index k = 0; k < length(spreads); ++k) {
+    const double limit = kUselessError * (spreads[k].hi - spreads[k].lo + medians[k].error);
+    if (limit > 0 && spreads[k].error > limit) useless[k] = square(limit);
+  }
+  return true;
 }
 
 // Fills in the moments of the features from `first` to `last`. A missing value has no weight.
@@ -139,11 +161,15 @@ void measure_features(const Average& average, const Components& data, Index firs
                       Moments& moments) {
   const Index count = last - first;
   const bool has_errors = data.covariance != Covariance::none;
-  std::vector<Spread> spreads = spreads_of(average, data, first, count, average.left_out);
+  std::vector<double> useless(count, kInfinity);
+  std::vector<Spread> spreads = spreads_of(average, data, first, useless, average.left_out);
+  if (has_errors && find_useless_errors(average, data, first, spreads, useless))
+    spreads = spreads_of(average, data, first, useless, average.left_out);
   if (average.one_measure > average.left_out && average.one_measure < average.mass / 4) {
-    const std::vector<Spread> inner = spreads_of(average, data, first, count, average.one_measure);
+    const std::vector<Spread> inner =
+        spreads_of(average, data, first, useless, average.one_measure);
     for (Index k = 0; k < count; ++k) {
-      if (inner[k].width > 0 && kWildRatio * inner[k].width < spreads[k].width)
+      if (inner[k].width() > 0 && kWildRatio * inner[k].width() < spreads[k].width())
         spreads[k] = inner[k];
     }
   }
@@ -151,8 +177,8 @@ void measure_features(const Average& average, const Components& data, Index firs
   using Values = double[kFeaturesPerTask];
   Values origin, floor, ceiling, most_variance;
   for (Index k = 0; k < count; ++k) {
-    const auto [lo, hi, width] = spreads[k];
-    const double reach = width > 0 ? 3 * width : kInfinity;
+    const auto [lo, hi, error] = spreads[k];
+    const double reach = spreads[k].width() > 0 ? 3 * spreads[k].width() : kInfinity;
     origin[k] = lo / 2 + hi / 2;
     floor[k] = lo - reach - origin[k];
     ceiling[k] = hi + reach - origin[k];
@@ -165,15 +191,13 @@ void measure_features(const Average& average, const Components& data, Index firs
   average.for_each([&](Index c, double weight) {
     const double* mean = mean_of(c, first, count);
     for (Index k = 0; k < count; ++k) {
-      const bool known = mean[k] == mean[k];
+      const double variance = has_errors ? covariance_entry(data, c, first + k, first + k) : 0;
+      const bool known = mean[k] == mean[k] && variance <= useless[k];
       const double value = known ? std::clamp(mean[k] - origin[k], floor[k], ceiling[k]) : 0;
       mass[k] += known ? weight : 0;
       shift[k] += weight * value;
       squares[k] += weight * value * value;
-    }
-    for (Index k = 0; has_errors && k < count; ++k) {
-      const double variance = covariance_entry(data, c, first + k, first + k);
-      if (mean[k] == mean[k]) squares[k] += weight * std::min(variance, most_variance[k]);
+      if (has_errors && known) squares[k] += weight * std::min(variance, most_variance[k]);
     }
   });
   for (Index k = 0; k < count; ++k) {
@@ -184,9 +208,11 @@ void measure_features(const Average& average, const Components& data, Index firs
 
 }  // namespace
 
+// A constant feature is multiplied by 0, unless there is no other to go by.
 Scaling Moments::standardizer() const {
   Scaling scaling{mean, variance};
-  for (double& v : scaling.inverse_scale) v = v > 0 ? 1 / std::sqrt(v) : 1;
+  const double of_constant = sum(variance) > 0 ? 0 : 1;
+  for (double& v : scaling.inverse_scale) v = v > 0 ? 1 / std::sqrt(v) : of_constant;
   return scaling;
 }
 

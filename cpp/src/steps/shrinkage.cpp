@@ -6,7 +6,7 @@
 
 #include "base/parallel.hpp"
 #include "measures/components.hpp"
-#include "measures/moments.hpp"
+#include "measures/constant.hpp"
 #include "measures/validation.hpp"
 #include "simd/simd.hpp"
 #include "steps/step.hpp"
@@ -223,7 +223,7 @@ Shrinkage Shrinkage::fit(const Measures& given, Index max_iter, double tol,
                          const Runtime& runtime) {
   const Scope scope(runtime);
   const Measures x = given.loaded();
-  const Moments typical = robust_moments(x, checked_weights({}, x.size()));
+  const Moments typical = varying_moments(x, checked_weights({}, x.size()));
   require_single_gaussians(x);
   require(max_iter > 0 && tol >= 0, "max_iter must be positive and tol at least 0");
   const Index d = x.n_features();

@@ -4,6 +4,7 @@
 #include "base/random.hpp"
 #include "gram/nearest.hpp"
 #include "measures/components.hpp"
+#include "measures/constant.hpp"
 #include "measures/validation.hpp"
 
 namespace smm {
@@ -94,7 +95,7 @@ Squashed squash(const Measures& given, const Indices& classes, Index n_measures,
           members.size(), " classes needs one");
   const Measures some = x.subset(spaced(x.size(), 100000));
   const Scaling scaling =
-      robust_moments(some, std::vector<double>(some.size(), 1.0)).standardizer();
+      varying_moments(some, std::vector<double>(some.size(), 1.0)).standardizer();
   const Indices shares = share_out(members, n_measures);
   Random random(seed);
   Components all;

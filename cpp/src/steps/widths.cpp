@@ -4,6 +4,7 @@
 
 #include "gram/nearest.hpp"
 #include "measures/components.hpp"
+#include "measures/constant.hpp"
 #include "measures/copies.hpp"
 #include "measures/validation.hpp"
 
@@ -18,7 +19,7 @@ constexpr Index kQuantileSample = 2000;
 
 NeighbourWidths::NeighbourWidths(const Measures& points, const std::vector<double>& weights,
                                  bool standardize) {
-  const Moments moments = robust_moments(points, weights);
+  const Moments moments = varying_moments(points, weights);
   scaling_ = standardize ? moments.standardizer() : Scaling::identity(points.n_features());
   for (const double variance : moments.variance) varies_.push_back(variance > 0 ? 1 : 0);
   std::map<std::uint64_t, Index> by_content;  // In an order as good as random.
@@ -66,7 +67,8 @@ Measures NeighbourWidths::smooth(const Measures& points) const {
   smoothed.covariances.resize(smoothed.means.size());
   for (Index i = 0; i < points.size(); ++i) {
     for (Index k = 0; k < d; ++k) {
-      const double variance = share * r[i] * varies_[k] / square(scaling_.inverse_scale[k]);
+      const double variance =
+          varies_[k] != 0 ? share * r[i] / square(scaling_.inverse_scale[k]) : 0;
       smoothed.covariances[i * d + k] = std::min(variance, kLargestValue);
     }
   }

@@ -1,4 +1,5 @@
 // From the caller's options to a kernel: validation, and the "scale" and "auto" rules.
+#include "measures/constant.hpp"
 #include "terms/kinds.hpp"
 
 namespace smm {
@@ -62,7 +63,8 @@ Term make_training_term(const KernelOptions& options, const Measures& x,
   filled.kernel_tol = options.kernel_tol.value_or(1e-5);
   Scaling scaling = Scaling::identity(x.n_features());
   if (options.standardize || !options.gamma) {
-    const Moments moments = robust_moments(x, weights);
+    const Moments moments =
+        options.standardize ? varying_moments(x, weights) : robust_moments(x, weights);
     if (options.standardize) scaling = moments.standardizer();
     const double variance = moments.total_variance(scaling);
     if (!options.gamma) filled.gamma = variance > 1e-300 ? 1 / variance : 1;
