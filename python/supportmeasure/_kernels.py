@@ -95,8 +95,12 @@ def mmd(
 
     Parameters
     ----------
-    X, Y, kernel, gamma, degree, coef0, normalize, n_jobs, verbose
+    X, Y, kernel, degree, coef0, normalize, n_jobs, verbose
         As in `gram`.
+    gamma : float, optional
+        A number applies to the data's own units, as in `gram`. By default the RBF, Laplacian and
+        Matern kernels take their width from X and Y together: the features are standardised, and
+        gamma is 1 / (the number that vary). Give a number to compare the results of several calls.
     squared : bool, default=False
         Return K(P, P) + K(Q, Q) - 2 K(P, Q) itself.
     unbiased : bool, default=False

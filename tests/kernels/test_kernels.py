@@ -132,7 +132,7 @@ def test_energy_mmd_is_the_energy_distance(rng):
 
 @pytest.mark.parametrize("kernel", CLOSED_FORMS + POINTS_ONLY, ids=str)
 def test_unbiased_mmd_leaves_out_each_points_own_pair(kernel, rng):
-    bags = random_bags(rng, [2, 5, 9, 30])
+    bags, kernel = random_bags(rng, [2, 5, 9, 30]), {"gamma": 1 / 3, **kernel}
     own = np.array([reference.unbiased_self_kernel(bag, **kernel) for bag in bags])
     expected = own[:, None] + own - 2 * reference.gram(reference.as_mixtures(bags), **kernel)
     options = {"squared": True, "unbiased": True, **kernel}
@@ -154,3 +154,14 @@ def test_unbiased_mmd_of_counts_is_that_of_their_samples_or_is_refused(rng):
         assert "histogram" in str(error)
     else:
         assert_close(D, expected)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian", "matern"])
+def test_default_width_of_mmd_comes_from_the_data(kernel, rng):
+    bags = rng.normal(size=(3, 60, 2)) + np.array([0, 0, 3])[:, None, None]
+    raw = bags * [1e4, 1e-3] + 50
+    standard = (bags - bags.mean(axis=(0, 1))) / bags.std(axis=(0, 1))
+    expected = smm.mmd(standard, kernel=kernel, gamma=1 / 2)
+    assert expected[0, 2] > 3 * expected[0, 1]
+    assert_allclose(smm.mmd(raw, kernel=kernel), expected, atol=1e-9)
+    assert_allclose(smm.mmd(raw[:1], raw[1:], kernel=kernel), expected[:1, 1:], atol=1e-9)

@@ -1,6 +1,7 @@
 #include "base/parallel.hpp"
 #include "gram/plan.hpp"
 #include "measures/components.hpp"
+#include "measures/constant.hpp"
 #include "measures/validation.hpp"
 
 namespace smm {
@@ -12,6 +13,14 @@ Term checked_term(const Measures& x, const Measures* y, const KernelOptions& opt
   checked_size(x.size(), (y != nullptr ? *y : x).size(), sizeof(double),
                "compute it in blocks of rows, or fit an estimator, which keeps to cache_size");
   return make_term(options, Scaling::identity(x.n_features()));
+}
+
+// The scaling under which 1 / (the features that vary) is a fit gamma, as it is in training.
+void take_width_from_data(Level1Kernel& level1, const Measures& x) {
+  if (x.size() == 0) return;
+  const Moments moments = varying_moments(x, std::vector<double>(x.size(), 1.0));
+  level1.scaling = moments.standardizer();
+  level1.gamma = 1 / std::max(moments.total_variance(level1.scaling), 1.0);
 }
 
 Matrix evaluate(const Plan& plan, bool symmetric) {
@@ -86,7 +95,9 @@ Matrix mmd(const Measures& x, const Measures* y, const KernelOptions& options, M
   }
   const Scope scope(runtime);
   require(!(form.unbiased && options.normalize), "unbiased cannot be combined with normalize");
-  const Term term = checked_term(x, y, options);
+  Term term = checked_term(x, y, options);
+  if (!options.gamma && term.level1.is_bounded())
+    take_width_from_data(term.level1, y != nullptr ? concatenate({x, *y}) : x);
   // Planned as for a level-2 RBF, which also needs only distances, and, without it, within the
   // tolerance relative to the mean K(P, P).
   Demand demand{
