@@ -28,6 +28,7 @@ def test_build_info():
 
 
 @pytest.mark.parametrize("isa", ["avx2", "baseline"])
+@pytest.mark.slow
 def test_lower_instruction_set(isa):
     if isa not in INFO["available_isas"]:
         pytest.skip(f"this processor lacks {isa}")

@@ -53,16 +53,24 @@ def test_ordinary_bags_take_single_precision(on_top, rng):
 @pytest.mark.parametrize("gamma", [0.01, 0.3, 30.0])
 def test_tiles_meet_every_tolerance(on_top, gamma, rng):
     bags = random_bags(rng, rng.integers(1, 90, size=40))
-    for kernel_tol in 1e-3, 1e-5, 1e-6, 1e-7, 1e-9:
+    methods = [
         checked_method(bags, kernel_tol=kernel_tol, low_rank=False, gamma=gamma, **on_top)
+        for kernel_tol in (1e-3, 1e-5, 1e-6, 1e-7, 1e-9)
+    ]
+    singles = methods.count("single")
+    assert 1 <= singles <= 3
+    assert methods == ["single"] * singles + ["double"] * (5 - singles)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("kernel", ["rbf", "poly", "linear"])
 def test_every_kind_meets_the_tolerance(kind, kernel, rng):
     X, Y = make(kind, rng, n=80)[0], make("weighted", rng, n=30)[0]
-    checked_method(X, kernel=kernel, kernel_tol=1e-5, level2="rbf", level2_gamma=3.0)
-    checked_method(X, Y, kernel=kernel, kernel_tol=1e-5, normalize=True)
+    # Level 2 magnifies the error of a level 1 above 1, and histograms have their own exact method.
+    small = kernel == "rbf" and kind not in ("summed", "histograms")
+    method = checked_method(X, kernel=kernel, kernel_tol=1e-5, level2="rbf", level2_gamma=3.0)
+    assert method == ("single" if small else "double")
+    assert checked_method(X, Y, kernel=kernel, kernel_tol=1e-5, normalize=True) == "single"
 
 
 @pytest.mark.parametrize("on_top", ON_TOP, ids=str)
@@ -72,19 +80,22 @@ def test_large_bags_take_low_rank(large_bags, on_top, kernel_tol):
 
 
 def test_low_rank_gives_up_in_high_dimensions(rng):
-    assert checked_method(random_bags(rng, [200] * 20, d=100), kernel_tol=1e-5) != "low-rank"
+    assert checked_method(random_bags(rng, [200] * 20, d=100), kernel_tol=1e-5) == "single"
 
 
 @pytest.mark.parametrize("on_top", ON_TOP[:3], ids=str)
 def test_low_rank_with_stray_measures(large_bags, strays, on_top):
     settings = {"kernel_tol": 1e-5, "gamma": 0.25, **on_top}
-    checked_method(large_bags + strays + strays[:1], **settings)
-    checked_method(large_bags[:30], large_bags[30:] + strays, **settings)
+    assert checked_method(large_bags + strays + strays[:1], **settings) == "low-rank"
+    assert checked_method(large_bags, large_bags[::-1] + strays, **settings) == "low-rank"
 
 
-@pytest.mark.parametrize("kernel", ["laplacian", "energy", "matern", "poly"])
-def test_large_bags_under_other_kernels(large_bags, kernel):
-    checked_method(large_bags[:24], kernel=kernel, kernel_tol=1e-3)
+@pytest.mark.parametrize(
+    ("kernel", "method"),
+    [("laplacian", "single"), ("energy", "single"), ("matern", "low-rank"), ("poly", "low-rank")],
+)
+def test_only_smooth_kernels_have_a_low_rank(large_bags, kernel, method):
+    assert checked_method(large_bags[:24], kernel=kernel, kernel_tol=1e-3) == method
 
 
 def test_large_weighted_summed_and_noisy_bags(large_bags, rng):
@@ -96,7 +107,7 @@ def test_large_weighted_summed_and_noisy_bags(large_bags, rng):
         smm.bags(bags, pool="sum"),
         smm.mixtures(bags[:16], std=std[:16]),
     ):
-        checked_method(X, kernel_tol=1e-5, gamma=0.25)
+        assert checked_method(X, kernel_tol=1e-5, gamma=0.25) == "low-rank"
 
 
 def test_very_large_bags_with_rare_far_points(rng):
@@ -130,11 +141,13 @@ def test_low_rank_model(machine, strays_in_training, large_bags, strays, tmp_pat
 
 
 @pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.slow
 def test_large_new_bags_beyond_the_landmarks(normalize, rng):
     training = random_bags(rng, [3000] * 12, d=2)
     queries = [training[0] + 2.5, training[1] * 2, training[2] + 100, training[3] * 30]
     kernel = {"gamma": 0.25, "normalize": normalize, "level2": "rbf", "level2_gamma": 5.0}
     rows = smm.MeasureKernel(standardize=False, **kernel).fit(training)
+    assert gram_with_method(training, kernel_tol=1e-5, **kernel)[1] == "low-rank"
     assert_allclose(rows.transform(queries), smm.gram(queries, training, **kernel), atol=1e-5)
     np.testing.assert_array_equal(rows.transform(queries[1:2]), rows.transform(queries)[1:2])
     assert checked_method(training * 4 + queries[:2], kernel_tol=1e-5, **kernel) == "low-rank"
@@ -151,6 +164,10 @@ def test_search_on_large_bags(large_bags):
     )
     scores = [search.cv_results_["mean_test_score"] for search in (fast, exact)]
     assert_allclose(*scores, atol=1e-3)
+    assert [search.best_estimator_.kernel_method_ for search in (fast, exact)] == [
+        "low-rank",
+        "double",
+    ]
 
 
 @pytest.mark.parametrize("kernel_tol", [1e-5, 1e-4, 1e-3])
@@ -158,4 +175,4 @@ def test_default_fit_on_large_similar_bags_takes_low_rank(kernel_tol, rng):
     """Similar bags make level2_gamma large, and so the allowed error small."""
     y = np.arange(100) % 2
     X = rng.normal(size=(100, 3000, 3)) * (1 + 0.1 * y)[:, None, None]
-    assert smm.SMM(kernel_tol=kernel_tol).fit(X, y).kernel_method_ == "low-rank"
+    assert smm.SMM(kernel="rbf", kernel_tol=kernel_tol).fit(X, y).kernel_method_ == "low-rank"

@@ -71,6 +71,7 @@ def assert_optimal(K, beta, rival, intercept, targets, lower, upper, epsilon=0.0
 # 200 + 100 + 100 + 50 + 50 problems.
 
 
+@pytest.mark.slow
 def test_classification_agrees_with_libsvm(rng):
     for _ in range(200):
         K, y, _, w, C = random_problem(rng)
@@ -88,6 +89,7 @@ def test_regression_agrees_with_libsvm(rng):
         assert_optimal(K, beta, rival, model.intercept_, y, -C * w, C * w, epsilon)
 
 
+@pytest.mark.slow
 def test_one_class_agrees_with_libsvm(rng):
     for _ in range(100):
         (K, _, _, w, _), nu = random_problem(rng), rng.uniform(0.05, 0.95)

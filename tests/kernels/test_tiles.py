@@ -42,6 +42,7 @@ def test_bag_sizes_around_borders(kernel, rng):
         assert_within(crossed, K[:20, 11:], kernel_tol, K.diagonal())
 
 
+@pytest.mark.slow
 def test_large_bags_among_tiny_ones(rng):
     bags = random_bags(rng, [1, 5000, 2, 1, 1025, 3], d=2)
     K = reference.gram(reference.as_mixtures(bags), level2="rbf")
