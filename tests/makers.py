@@ -1,6 +1,7 @@
 """Seeded test data. `make` returns measures twice: for the library and for the reference."""
 
 import numpy as np
+import pytest
 
 import supportmeasure as smm
 from reference import Mixture, as_mixtures
@@ -11,6 +12,9 @@ KINDS = POINT_KINDS + GAUSSIAN_KINDS
 
 # Arguments under which an estimator is LIBSVM on the Gram matrix.
 EXACT = {"standardize": False, "kernel_tol": 0.0, "tol": 1e-8}
+
+# For what every model promises: the default kernel, and the paper's.
+both_kernels = pytest.mark.parametrize("kernel", [{}, {"kernel": "rbf"}], ids=["default", "rbf"])
 
 
 def random_covariances(rng, n, d):

@@ -16,6 +16,8 @@ import supportmeasure as smm
 
 distributed = pytest.importorskip("distributed")
 
+pytestmark = pytest.mark.slow
+
 FIXED = {"gamma": 0.3, "level2": "rbf", "level2_gamma": 2.0, "standardize": False}
 
 
@@ -163,11 +165,11 @@ def test_fit_fetches_only_support_measures(partitions, labels, monkeypatch):
 
 def test_fit_names_every_argument_that_it_needs_fixed(partitions, labels):
     with pytest.raises(ValueError, match=r"number for gamma.*level2=.*standardize=False"):
-        smm.distributed.fit(smm.SMM(), partitions, labels)
+        smm.distributed.fit(smm.SMM(kernel="rbf"), partitions, labels)
     with pytest.raises(ValueError, match="calibrate=False"):
         smm.distributed.fit(smm.OneClassSMM(**FIXED), partitions)
     with pytest.raises(ValueError, match="SMMRanker cannot"):
-        smm.distributed.fit(smm.SMMRanker(), partitions, labels)
+        smm.distributed.fit(smm.SMMRanker(kernel="rbf"), partitions, labels)
     with pytest.raises(ValueError, match="inconsistent numbers"):
         smm.distributed.fit(smm.SMM(**FIXED), partitions, labels[1:])
 

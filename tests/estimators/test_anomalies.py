@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 import supportmeasure as smm
+from makers import both_kernels
 
 CENTRES = np.array([[0.0, 0.0], [4.0, 0.0], [0.0, 4.0]])
 
@@ -15,9 +16,11 @@ def groups(rng, n, size, shares=(0.6, 0.3, 0.1)):
     return list(CENTRES[rng.choice(3, p=shares, size=(n, size))] + rng.normal(size=(n, size, 2)))
 
 
-@pytest.fixture(scope="module")
-def model():
-    return smm.OneClassSMM(random_state=0).fit(groups(np.random.default_rng(1), 200, 50))
+@pytest.fixture(scope="module", params=[{}, {"kernel": "rbf"}], ids=["default", "rbf"])
+def model(request):
+    return smm.OneClassSMM(random_state=0, **request.param).fit(
+        groups(np.random.default_rng(1), 200, 50)
+    )
 
 
 @pytest.mark.parametrize("size", [50, 25, 10])
@@ -53,25 +56,27 @@ def test_outputs_agree(model, rng):
     assert flagged[200:].all()
 
 
-def test_ragged_training_groups(rng):
+@both_kernels
+def test_ragged_training_groups(kernel, rng):
     draw = lambda n: [groups(rng, 1, size)[0] for size in rng.integers(8, 120, size=n)]  # noqa: E731
-    model = smm.OneClassSMM(random_state=0).fit(draw(200))
+    model = smm.OneClassSMM(random_state=0, **kernel).fit(draw(200))
     assert 0.05 <= np.mean(model.predict(draw(500)) == -1) <= 0.2
 
 
 @pytest.mark.parametrize("nu", [0.05, 0.3])
 @pytest.mark.parametrize("std", [None, 0.3])
-def test_points_and_gaussians_are_calibrated_too(nu, std, rng):
+@both_kernels
+def test_points_and_gaussians_are_calibrated_too(kernel, nu, std, rng):
     X = rng.normal(size=(2400, 8))
     X = X if std is None else smm.gaussians(X, std=std)
-    model = smm.OneClassSMM(nu=nu, random_state=0).fit(X[:400])
+    model = smm.OneClassSMM(nu=nu, random_state=0, **kernel).fit(X[:400])
     assert nu / 2 <= np.mean(model.predict(X[400:]) == -1) <= 2 * nu
 
 
 def test_a_group_is_judged_alike_however_it_is_stored(rng):
     support = np.arange(20.0)[:, None]
     usual, counts = (rng.multinomial(500, p / p.sum(), 60) for p in np.linspace(1, [1, 2], 20).T)
-    model = smm.OneClassSMM(kernel_tol=0).fit(smm.histograms(usual, support))
+    model = smm.OneClassSMM(kernel="rbf", kernel_tol=0).fit(smm.histograms(usual, support))
     histograms = smm.histograms(np.vstack([counts, usual]), support)
     expected, gaussian = model.score_samples(histograms), smm.gaussians([[3.0]], std=1.0)
     assert np.mean(expected[:60] < 0.1) > 0.8
@@ -85,11 +90,14 @@ def test_a_group_is_judged_alike_however_it_is_stored(rng):
     np.testing.assert_allclose(model.score_samples(points), model.score_samples(support), atol=1e-6)
 
 
-def test_weighted_bags_are_subsampled_as_their_copies(rng):
+@both_kernels
+def test_weighted_bags_are_subsampled_as_their_copies(kernel, rng):
     def groups(size, n):
         counts = rng.multinomial(size, np.full(20, 0.05), n)
         return smm.bags([np.arange(20.0)[:, None]] * n, weights=counts)
 
     assert (
-        0.03 < np.mean(smm.OneClassSMM().fit(groups(500, 100)).predict(groups(100, 300)) < 0) < 0.2
+        0.03
+        < np.mean(smm.OneClassSMM(**kernel).fit(groups(500, 100)).predict(groups(100, 300)) < 0)
+        < 0.2
     )

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import reference
 import supportmeasure as smm
-from makers import blobs, output, spread_bags
+from makers import blobs, both_kernels, output, spread_bags
 
 MODELS = [
     smm.SMM(),
@@ -44,9 +44,10 @@ def fit_noting_warning(model, X, y):
 
 @pytest.mark.parametrize("problem", PROBLEMS)
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_ends_with_finite_output(problem, model):
+@both_kernels
+def test_ends_with_finite_output(kernel, problem, model):
     X, y = PROBLEMS[problem]
-    model = clone(model)
+    model = clone(model).set_params(**({} if model.kernel == "linear" else kernel))
     fit_noting_warning(model, X, y)
     assert np.isfinite(output(model, X)).all()
     assert np.isfinite(output(model, BAGS)).all()
@@ -61,7 +62,10 @@ def test_machines_of_points_end_with_finite_output(problem):
 
 
 def test_two_measures_are_told_apart():
-    assert_allclose(smm.SMM().fit(BAGS[:2], [0, 1]).decision_function(BAGS[:2]), [-1, 1], atol=1e-3)
+    assert_allclose(
+        smm.SMM(kernel="rbf").fit(BAGS[:2], [0, 1]).decision_function(BAGS[:2]), [-1, 1], atol=1e-3
+    )
+    assert_array_equal(smm.SMM().fit(BAGS[:2], [0, 1]).predict(BAGS[:2]), [0, 1])
 
 
 def test_class_with_one_member(rng):
@@ -82,8 +86,9 @@ def test_class_without_weight_is_never_predicted(by, rng):
 
 
 @pytest.mark.parametrize("settings", [{}, {"nu": 0.5}, {"epsilon": 100.0}], ids=str)
-def test_constant_target_needs_no_support(settings, tmp_path):
-    model = smm.SMMRegressor(**settings).fit(BAGS, np.full(6, 3.7))
+@both_kernels
+def test_constant_target_needs_no_support(kernel, settings, tmp_path):
+    model = smm.SMMRegressor(**kernel, **settings).fit(BAGS, np.full(6, 3.7))
     model.save(tmp_path / "model.smm")
     assert_allclose(smm.load(tmp_path / "model.smm").predict(BAGS + 1), 3.7)
 
@@ -129,12 +134,13 @@ def test_nu_of_one(machine, rng):
 
 
 @pytest.mark.parametrize("machine", [smm.SMM, smm.SMMRegressor, smm.OneClassSMM, smm.SMMRanker])
-def test_iteration_cap_warns(machine, rng):
+@both_kernels
+def test_iteration_cap_warns(kernel, machine, rng):
     X, y = spread_bags(rng, size=3)
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        model = machine(max_iter=1).fit(X, y)
+        model = machine(max_iter=1, **kernel).fit(X, y)
     assert np.all(np.asarray(model.n_iter_) <= 1)
-    assert not fit_noting_warning(machine(), X, y)
+    assert not fit_noting_warning(machine(**kernel), X, y)
 
 
 def test_unreachable_tolerance_ends(rng):

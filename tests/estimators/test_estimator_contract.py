@@ -37,7 +37,8 @@ MACHINES = [
     smm.OneClassSMM(calibrate=False),
 ]
 FAILS_AT_THE_DEFAULTS = {
-    "check_sample_weight_equivalence_on_dense_data": "it asks for 1e-7, and tol is 1e-3 as in SVC"
+    f"check_sample_weight_equivalence_on_{kind}_data": "it asks for 1e-7, and tol is 1e-3 as in SVC"
+    for kind in ("dense", "sparse")
 }
 
 
@@ -154,7 +155,7 @@ def test_refit_forgets_the_earlier_fit(rng):
 @pytest.mark.parametrize("kind", ["weighted", "histograms", "full", "noisy_bags"])
 def test_support_measures_are_the_callers(kind, rng):
     X = make(kind, rng, n=30)[0]
-    model = smm.SMM().fit(X, np.arange(30) % 3)
+    model = smm.SMM(kernel="rbf").fit(X, np.arange(30) % 3)
     assert_allclose(smm.gram(model.support_measures_, X), smm.gram(X[model.support_], X))
 
 

@@ -14,7 +14,11 @@ MACHINES = [smm.SMM(), smm.SMMRegressor(), smm.OneClassSMM(calibrate=False), smm
 
 def fit(model, kind, rng, classes=2, **settings):
     X, P = make(kind, rng, n=24)
-    return clone(model).set_params(**{"kernel_tol": 0, **settings}).fit(X, labels(P, rng, classes))
+    return (
+        clone(model)
+        .set_params(**{"kernel": "rbf", "kernel_tol": 0, **settings})
+        .fit(X, labels(P, rng, classes))
+    )
 
 
 def finite_differences(model, p, pool):

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 import reference
 import supportmeasure as smm
-from makers import EXACT, make, targets
+from makers import EXACT, both_kernels, make, targets
 
 KERNEL = {"gamma": 0.5, "level2": "rbf", "level2_gamma": 1.5}
 
@@ -41,10 +41,11 @@ def test_grades_stand_for_their_pairs(qid, rng):
     assert_allclose(graded.decision_function(X), paired.decision_function(X), atol=1e-4)
 
 
-def test_recovers_a_utility_of_the_spread(rng):
+@both_kernels
+def test_recovers_a_utility_of_the_spread(kernel, rng):
     (X, spreads), (new, truth) = bags_by_spread(rng, 60), bags_by_spread(rng, 100)
     for y in spreads, rng.permutation(preferences(spreads))[:200]:
-        utility = smm.SMMRanker().fit(X, y).decision_function(new)
+        utility = smm.SMMRanker(**kernel).fit(X, y).decision_function(new)
         assert kendalltau(utility, truth).statistic >= 0.75
 
 
@@ -52,9 +53,10 @@ def test_grades_cross_validate(rng):
     assert cross_val_score(smm.SMMRanker(), *bags_by_spread(rng, 60), cv=3).min() > 0.7
 
 
-def test_contradictions_cancel(rng):
+@both_kernels
+def test_contradictions_cancel(kernel, rng):
     X = make("bags", rng)[0]
-    model = smm.SMMRanker(tol=1e-8).fit(X, [[0, 1], [1, 0]])
+    model = smm.SMMRanker(tol=1e-8, **kernel).fit(X, [[0, 1], [1, 0]])
     assert_allclose(model.decision_function(X), 0, atol=1e-6)
 
 
@@ -68,8 +70,11 @@ def test_bad_preferences(y, rng):
         smm.SMMRanker().fit(make("bags", rng)[0], y)
 
 
-def test_a_weight_is_a_repetition_in_the_default_c(rng):
+@both_kernels
+def test_a_weight_is_a_repetition_in_the_default_c(kernel, rng):
     X, grades, weights = rng.normal(size=(20, 5, 2)), rng.normal(size=20), rng.integers(1, 4, 20)
-    weighted = smm.SMMRanker(tol=1e-8).fit(X, grades, sample_weight=weights)
-    repeated = smm.SMMRanker(tol=1e-8).fit(X.repeat(weights, axis=0), grades.repeat(weights))
+    weighted = smm.SMMRanker(tol=1e-8, **kernel).fit(X, grades, sample_weight=weights)
+    repeated = smm.SMMRanker(tol=1e-8, **kernel).fit(
+        X.repeat(weights, axis=0), grades.repeat(weights)
+    )
     np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-3)

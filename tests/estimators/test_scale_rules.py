@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 import reference
 import supportmeasure as smm
-from makers import KINDS, blobs, labels, make, spread_bags, targets
+from makers import KINDS, blobs, both_kernels, labels, make, spread_bags, targets
 
 SPREAD_KINDS = sorted(set(KINDS) - {"points", "summed"})
 
@@ -45,7 +45,7 @@ def test_documented_defaults():
 def test_default_model_follows_the_rules(kind, standardize, rng):
     (X, P), (Y, Q) = make(kind, rng, n=24), make("mixtures", rng)
     y = labels(P, rng)
-    model = smm.SMM(standardize=standardize, tol=1e-8, kernel_tol=0).fit(X, y)
+    model = smm.SMM(kernel="rbf", standardize=standardize, tol=1e-8, kernel_tol=0).fit(X, y)
     if standardize:
         P, Q = reference.standardized(P, P), reference.standardized(Q, P)
     gamma, level2_gamma, C = reference.scale_parameters(P)
@@ -81,7 +81,7 @@ def test_rules_hold_roughly_without_a_whole_gram(rng):
 def test_auto_level2(rng):
     y = np.arange(10) % 2
     for kind, expected in ("points", "linear"), ("summed", "linear"), ("bags", "rbf"):
-        assert smm.SMM().fit(make(kind, rng, n=10)[0], y).level2_ == expected
+        assert smm.SMM(kernel="rbf").fit(make(kind, rng, n=10)[0], y).level2_ == expected
     model = smm.SMM(kernel="precomputed").fit(4 * np.eye(10), y)
     assert (model.level2_, model.kernel_method_, model.C_) == ("linear", "precomputed", 2.5)
 
@@ -105,8 +105,10 @@ def test_plain_array_gives_a_standardised_svc(classes, rng):
 def test_regression_scales_with_the_spread_of_y(kind, factor, rng):
     X, P = make(kind, rng, n=30)
     y = 50 * targets(P, rng) + 7
-    default = smm.SMMRegressor(tol=1e-8).fit(X, y)
-    stated = smm.SMMRegressor(C=factor * y.std(), epsilon=y.std() / 10, tol=1e-8).fit(X, y)
+    default = smm.SMMRegressor(kernel="rbf", tol=1e-8).fit(X, y)
+    stated = smm.SMMRegressor(kernel="rbf", C=factor * y.std(), epsilon=y.std() / 10, tol=1e-8).fit(
+        X, y
+    )
     assert approx(factor * y.std()) == default.C_
     assert_allclose(default.predict(X), stated.predict(X), atol=1e-3)
 
@@ -153,8 +155,14 @@ def test_useless_errors_leave_a_features_scale(share, value, rng):
 
 def test_level2_gamma_of_equal_measures_is_one(rng):
     bag = rng.normal(size=(30, 2))
-    assert smm.SMM().fit([rng.permutation(bag) for _ in range(8)], [0, 1] * 4).level2_gamma_ == 1
+    assert (
+        smm.SMM(kernel="rbf")
+        .fit([rng.permutation(bag) for _ in range(8)], [0, 1] * 4)
+        .level2_gamma_
+        == 1
+    )
 
 
-def test_defaults_learn_what_the_means_cannot(rng):
-    assert smm.SMM().fit(*spread_bags(rng)).score(*spread_bags(rng, n=200)) > 0.95
+@both_kernels
+def test_defaults_learn_what_the_means_cannot(kernel, rng):
+    assert smm.SMM(**kernel).fit(*spread_bags(rng)).score(*spread_bags(rng, n=200)) > 0.95

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
 import supportmeasure as smm
-from makers import random_covariances, spread_bags
+from makers import both_kernels, random_covariances, spread_bags
 
 MEAN = np.array([1.0, -2.0, 0.5])
 COVARIANCE = np.array([[1.0, 0.8, 0.0], [0.8, 2.0, -0.6], [0.0, -0.6, 1.5]])
@@ -95,11 +95,12 @@ def test_refuses_bags_and_features_never_seen(rng):
         smm.Shrinkage().fit(smm.gaussians([[0, np.nan], [2, np.nan], [3, np.nan]], std=1))
 
 
-def test_halves_the_error_under_heavy_tailed_noise(rng):
+@both_kernels
+def test_halves_the_error_under_heavy_tailed_noise(kernel, rng):
     X, y = load_breast_cancer(return_X_y=True)
     std = rng.lognormal(1.0, 1.5, size=X.shape)
     noisy = scale(X) + std * rng.normal(size=X.shape)
-    ours = make_pipeline(smm.Shrinkage(), smm.SMM())
+    ours = make_pipeline(smm.Shrinkage(), smm.SMM(**kernel))
     error = 1 - cross_val_score(ours, smm.gaussians(noisy, std=std), y, cv=3).mean()
     baseline = 1 - cross_val_score(make_pipeline(StandardScaler(), SVC()), noisy, y, cv=3).mean()
     assert error <= baseline / 2

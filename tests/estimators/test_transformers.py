@@ -30,7 +30,7 @@ def test_measure_kernel_gives_kernel_rows(kind, level2, rng):
 def test_measure_kernel_has_the_defaults_of_smm(rng):
     (X, y), (new, _) = spread_bags(rng), spread_bags(rng)
     pipeline = make_pipeline(smm.MeasureKernel(), SVC(kernel="precomputed", C=10, tol=1e-7))
-    expected = smm.SMM(tol=1e-7).fit(X, y).decision_function(new)
+    expected = smm.SMM(kernel="rbf", tol=1e-7).fit(X, y).decision_function(new)
     assert_allclose(pipeline.fit(X, y).decision_function(new), expected, atol=1e-3)
 
 

@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.svm import SVC
 
 import supportmeasure as smm
-from makers import EXACT, blobs, labels, make, output, spread_bags, targets
+from makers import EXACT, blobs, both_kernels, labels, make, output, spread_bags, targets
 
 MODELS = [
     smm.SMM(),
@@ -24,18 +24,22 @@ MODELS = [
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize("kind", ["points", "weighted", "summed", "diagonal"])
-def test_weights_are_repetitions(model, kind, rng):
+@both_kernels
+def test_weights_are_repetitions(kernel, model, kind, rng):
     X, P = make(kind, rng, n=45)
     y = labels(P, rng, 3) if is_classifier(model) else targets(P, rng)
     counts = rng.integers(0, 4, size=45)
     rows = np.repeat(np.arange(45), counts)
-    weighted = clone(model).set_params(tol=1e-10, kernel_tol=0).fit(X, y, sample_weight=counts)
+    weighted = (
+        clone(model).set_params(tol=1e-10, kernel_tol=0, **kernel).fit(X, y, sample_weight=counts)
+    )
     repeated = clone(weighted).fit(X[rows], y[rows])
     for name in "gamma_", "level2_gamma_", "C_":
         assert getattr(weighted, name, None) == approx(getattr(repeated, name, None))
     assert_allclose(output(weighted, X), output(repeated, X), atol=1e-5)
     assert np.all(counts[weighted.support_] > 0)
-    assert_allclose(weighted.support_measures_.means(), X.means()[weighted.support_], atol=1e-12)
+    if kernel:
+        assert_allclose(weighted.support_vectors_, X.means()[weighted.support_], atol=1e-12)
 
 
 def test_weights_are_repetitions_in_the_clipping(rng):

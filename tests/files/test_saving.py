@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 import supportmeasure as smm
 from isolation import linux_only
-from makers import KINDS, blobs, environments, make, spread_bags
+from makers import KINDS, blobs, both_kernels, environments, make, spread_bags
 
 METHODS = ["predict", "decision_function", "predict_proba", "score_samples", "transform"]
 FITTED = ["classes_", "support_", "dual_coef_", "intercept_", "n_iter_", "n_features_in_"]
@@ -30,6 +30,10 @@ ESTIMATORS = [
     smm.OneClassSMM(),
     smm.OneClassSMM(calibrate=False),
     smm.SMMRanker(),
+    *(
+        machine(kernel="rbf")
+        for machine in (smm.SMM, smm.SMMRegressor, smm.OneClassSMM, smm.SMMRanker)
+    ),
     smm.MeasureKernel(),
     smm.MeanEmbedding(16),
     smm.MeanEmbedding(16, method="fourier"),
@@ -62,9 +66,10 @@ def test_every_estimator(estimator, path, rng):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_measure(kind, path, rng):
+@both_kernels
+def test_every_kind_of_measure(kernel, kind, path, rng):
     X = make(kind, rng, n=20)[0]
-    model = smm.SMM().fit(X, np.arange(20) % 2)
+    model = smm.SMM(**kernel).fit(X, np.arange(20) % 2)
     assert_survives(model, path, X)
     assert_array_equal(
         smm.gram(smm.load(path).support_measures_), smm.gram(model.support_measures_)
@@ -90,11 +95,12 @@ def test_transfer(machine, path, rng):
     assert_survives(model, path, X[:61], groups[:61])
 
 
-def test_pipeline_with_shrinkage(path, rng):
+@both_kernels
+def test_pipeline_with_shrinkage(kernel, path, rng):
     X, y = blobs(rng)
     X[::7, 1] = np.nan
     X = smm.gaussians(X, std=0.5)
-    assert_survives(make_pipeline(smm.Shrinkage(), smm.SMM()).fit(X, y), path, X)
+    assert_survives(make_pipeline(smm.Shrinkage(), smm.SMM(**kernel)).fit(X, y), path, X)
 
 
 def test_search_is_saved_as_its_best_estimator(path, rng):
@@ -108,7 +114,7 @@ def test_search_is_saved_as_its_best_estimator(path, rng):
 
 @pytest.fixture
 def model(rng):
-    return smm.SMM().fit(*spread_bags(rng, n=4, size=2))
+    return smm.SMM(kernel="rbf").fit(*spread_bags(rng, n=4, size=2))
 
 
 def test_notes_and_text_paths(model, path):
@@ -160,7 +166,7 @@ def test_failed_save_leaves_the_old_file_whole(model, path, rng):
     import resource
 
     model.save(path)
-    old, larger = path.read_bytes(), smm.SMM().fit(*spread_bags(rng, size=300))
+    old, larger = path.read_bytes(), smm.SMM(kernel="rbf").fit(*spread_bags(rng, size=300))
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN  # so writes fail with an error
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(OSError):

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 import reference
 import supportmeasure as smm
-from makers import blobs, environments, output, random_bags, spread_bags
+from makers import blobs, both_kernels, environments, output, random_bags, spread_bags
 
 
 def with_wild_value(bags):
@@ -135,12 +135,13 @@ def test_normalize_is_exact_for_wide_mixtures(rng):
     assert_allclose(K, exact_gram(means, gamma=0.2, normalize=True), rtol=1e-9)
 
 
-@pytest.mark.parametrize("machine", ["SMM", "FlexSVM", "FlexSVM from neighbours"])
+@pytest.mark.parametrize("machine", ["SMM", "SMM with RBF", "FlexSVM", "FlexSVM from neighbours"])
 def test_defaults_learn_in_2000_dimensions(machine, rng):
     y = np.arange(120) % 2
     X, std = rng.normal(size=(120, 2000)) + 0.3 * y[:, None], rng.uniform(0.5, 1.5, (120, 2000))
-    if machine == "SMM":
-        X, model, widths = smm.gaussians(X, std=std), smm.SMM(), {}
+    if machine.startswith("SMM"):
+        X, widths = smm.gaussians(X, std=std), {}
+        model = smm.SMM() if machine == "SMM" else smm.SMM(kernel="rbf")
     else:
         model, widths = smm.FlexSVM(), {"std": std[:60]} if machine == "FlexSVM" else {}
     assert model.fit(X[:60], y[:60], **widths).score(X[60:], y[60:]) > 0.9
@@ -164,18 +165,20 @@ RECODINGS = {
 
 @pytest.mark.parametrize("recoding", RECODINGS)
 @pytest.mark.parametrize("model", MACHINES, ids=repr)
-def test_units_offsets_and_constants_do_not_matter(recoding, model, rng):
+@both_kernels
+def test_units_offsets_and_constants_do_not_matter(kernel, recoding, model, rng):
     X, y = spread_bags(rng)
-    X, model = np.array(X), clone(model).set_params(tol=1e-7)
+    X, model = np.array(X), clone(model).set_params(tol=1e-7, **kernel)
     expected, recoded = output(model.fit(X, y), X), RECODINGS[recoding](X)
     assert_allclose(output(model.fit(recoded, y), recoded), expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("recoding", RECODINGS)
-def test_units_change_p_values_only_as_other_folds_would(recoding, rng):
+@both_kernels
+def test_units_change_p_values_only_as_other_folds_would(kernel, recoding, rng):
     X = np.array(spread_bags(rng, n=300, classes=1)[0])
     plain, recoded = (
-        smm.OneClassSMM().fit(bags[:200]).p_values(bags[200:])
+        smm.OneClassSMM(**kernel).fit(bags[:200]).p_values(bags[200:])
         for bags in (X, RECODINGS[recoding](X))
     )
     assert np.abs(recoded - plain).mean() < 0.05
@@ -194,21 +197,26 @@ def test_units_do_not_matter_to_the_machines_of_points(recoding, rng):
 
 @pytest.mark.parametrize(("unit", "offset"), [(1e-12, 0), (1e12, 0), (1, 1e8)])
 @pytest.mark.parametrize("nu", [None, 0.53])
-def test_units_of_the_target_do_not_matter(unit, offset, nu, rng):
+@both_kernels
+def test_units_of_the_target_do_not_matter(kernel, unit, offset, nu, rng):
     X = spread_bags(rng)[0]
     y = np.array([bag.std() for bag in X])
-    plain, recoded = (smm.SMMRegressor(nu=nu).fit(X, t) for t in (y, y * unit + offset))
+    plain, recoded = (smm.SMMRegressor(nu=nu, **kernel).fit(X, t) for t in (y, y * unit + offset))
     assert_allclose((recoded.predict(X) - offset) / unit, plain.predict(X), atol=5e-3)
 
 
 @pytest.mark.parametrize("wild", ["row", "error bar", "target"])
 @pytest.mark.parametrize("model", [smm.SMM(), smm.SMMRegressor()], ids=repr)
-def test_one_wild_entry_changes_accuracy_no_more_than_noise(wild, model, rng):
+@both_kernels
+def test_one_wild_entry_changes_accuracy_no_more_than_noise(kernel, wild, model, rng):
     (X, y), (new, truth) = blobs(rng, n=200, gap=3), blobs(rng, n=400, gap=3)
     std, new = np.full(X.shape, 0.3), smm.gaussians(new, std=0.3)
-    clean = clone(model).fit(smm.gaussians(X, std=std), y).score(new, truth)
+    clean = clone(model).set_params(**kernel).fit(smm.gaussians(X, std=std), y).score(new, truth)
     {"row": X, "error bar": std, "target": y}[wild][0] = 10**8
-    assert clone(model).fit(smm.gaussians(X, std=std), y).score(new, truth) > clean - 0.04
+    assert (
+        clone(model).set_params(**kernel).fit(smm.gaussians(X, std=std), y).score(new, truth)
+        > clean - 0.04
+    )
 
 
 def test_one_wild_row_does_not_harm_the_machines_of_points(rng):
@@ -223,10 +231,11 @@ def test_one_wild_row_does_not_harm_the_machines_of_points(rng):
 
 
 @pytest.mark.parametrize("size", [1, 20])
-def test_one_wild_bag_among_few_does_not_wreck_the_scale(size, rng):
+@both_kernels
+def test_one_wild_bag_among_few_does_not_wreck_the_scale(kernel, size, rng):
     (X, y), new = spread_bags(rng, n=40), spread_bags(rng, n=200)
     X[0] = X[0][:size] + 1e8
-    assert smm.SMM().fit(X, y).score(*new) > 0.9
+    assert smm.SMM(**kernel).fit(X, y).score(*new) > 0.9
 
 
 @pytest.mark.parametrize("offset", [1e3, 1e4, 1e6])

@@ -113,13 +113,13 @@ def test_limits_that_were_set_are_filled(gaussians, y):
 
 def test_a_nonlinear_level_2_is_probed_with_the_average_shape(centres, y):
     X = smm.gaussians(centres, std=[[0.5, 15.0]])
-    model = smm.SMM().fit(X, y)
+    model = smm.SMM(kernel="rbf").fit(X, y)
     on_line = smm.gaussians(boundary(smm.plot.decision(model, X)), std=[[0.5, 15.0]])
     assert_allclose(model.decision_function(on_line), 0, atol=0.02)
 
 
 def test_rings_mark_support_measures_in_any_order_and_no_new_ones(bags, y):
-    model = smm.SMM().fit(bags[:30], y[:30])
+    model = smm.SMM(kernel="rbf").fit(bags[:30], y[:30])
     ax = smm.plot.decision(model, bags[::-1], resolution=10)
     assert_allclose(rings(ax), bags.means()[np.sort(model.support_)[::-1]])
     assert len(rings(smm.plot.decision(model, bags[30:], resolution=10))) == 0
@@ -143,7 +143,7 @@ def test_every_machine_is_drawn(bags, centres, estimator, n_levels):
     model = estimator.fit(bags, target)
     ax = smm.plot.decision(model, bags, resolution=12)
     render(ax)
-    assert len(rings(ax)) == len(getattr(model, "best_estimator_", model).support_measures_)
+    assert len(rings(ax)) == len(getattr(model, "best_estimator_", model).support_)
     assert any(getattr(collection, "filled", False) for collection in ax.collections)
 
 
@@ -186,7 +186,7 @@ def test_score_map_shows_the_best_over_other_parameters(gaussians, y):
 
 
 def test_score_map_of_the_default_grid_one_parameter_and_mixed_values(gaussians, centres, y):
-    default = smm.SearchCV(smm.SMM(), cv=2).fit(gaussians, y)
+    default = smm.SearchCV(smm.SMM(kernel="rbf"), cv=2).fit(gaussians, y)
     ax = smm.plot.search_scores(default)
     assert {ax.get_xlabel(), ax.get_ylabel()} == {"C", "gamma"}
     assert ax.images[0].get_array().max() == default.cv_results_["mean_test_score"].max()

@@ -18,7 +18,17 @@ from sklearn.model_selection import (
 from sklearn.pipeline import make_pipeline
 
 import supportmeasure as smm
-from makers import EXACT, blobs, environments, labels, make, output, spread_bags, targets
+from makers import (
+    EXACT,
+    blobs,
+    both_kernels,
+    environments,
+    labels,
+    make,
+    output,
+    spread_bags,
+    targets,
+)
 
 SEARCHES = (smm.SearchCV, GridSearchCV)
 KERNELS = {"gamma": [0.1, 1.0], "level2_gamma": [0.5, 4.0]}
@@ -137,11 +147,14 @@ def test_probability_scorer(rng):
     assert_array_equal(search.classes_, [0, 1])
 
 
-def test_default_grid_keeps_the_defaults_on_noise():
+@both_kernels
+def test_default_grid_keeps_the_defaults_on_noise(
+    kernel,
+):
     kept = 0
     for seed in range(8):
         X, y = spread_bags(np.random.default_rng(seed), n=60, size=5, classes=1)[0], [0, 1] * 30
-        search, default = smm.SearchCV(smm.SMM()).fit(X, y), smm.SMM().fit(X, y)
+        search, default = smm.SearchCV(smm.SMM(**kernel)).fit(X, y), smm.SMM(**kernel).fit(X, y)
         assert len(search.cv_results_["params"]) > 8
         kept += np.allclose(output(search, X), output(default, X), atol=0.02)
     assert kept >= 6
