@@ -10,7 +10,13 @@ def write_fcs(path, events, names, markers=(), **keywords):
     kind = {"f4": "F", "f8": "D"}.get(events.dtype.str[1:], "I")
     text = {
         "$BYTEORD": "4,3,2,1" if events.dtype.str[0] == ">" else "1,2,3,4",
-        **{"$DATATYPE": kind, "$MODE": "L", "$NEXTDATA": 0, "$PAR": len(names), "$TOT": len(events)},
+        **{
+            "$DATATYPE": kind,
+            "$MODE": "L",
+            "$NEXTDATA": 0,
+            "$PAR": len(names),
+            "$TOT": len(events),
+        },
         **{"$BEGINDATA": 16384, "$ENDDATA": 16383 + events.nbytes},
         **{f"$P{n}S": marker for n, marker in enumerate(markers, start=1) if marker},
     }
@@ -50,6 +56,8 @@ def decode_fcs(path, count):
                 value %= 2 ** int(np.ceil(np.log2(span)))
             decades, at_zero = map(float, text[f"$P{n}E"].split(","))
             gain = float(text.get(f"$P{n}G", 1))
-            values.append((at_zero or 1) * 10 ** (decades * value / span) if decades else value / gain)
+            values.append(
+                (at_zero or 1) * 10 ** (decades * value / span) if decades else value / gain
+            )
         events.append(values)
     return text, np.array(events)

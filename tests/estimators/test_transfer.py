@@ -108,3 +108,28 @@ def test_bad_groups(groups, rng):
     X, t, _ = environments(rng)
     with pytest.raises(ValueError, match="group"):
         smm.TransferSVR().fit(X, t, groups)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("level2_gamma", ["scale", 0.0])
+def test_probabilities_hold_on_new_groups(classes, level2_gamma, rng):
+    (X, t, groups), (new, truth, new_groups) = environments(rng, 30), environments(rng, 40)
+    cuts = [0] if classes == 2 else [-0.5, 0.5]
+    model = smm.TransferSVC(probability=True, level2_gamma=level2_gamma)
+    p = model.fit(X, np.digitize(t, cuts), groups).predict_proba(new, new_groups)
+    assert_allclose(p.sum(axis=1), 1)
+    assert_array_equal(model.predict(new, new_groups), p.argmax(axis=1))
+    accuracy = np.mean(p.argmax(axis=1) == np.digitize(truth, cuts))
+    assert p.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
+    assert not hasattr(smm.TransferSVC(), "predict_proba")
+
+
+def test_a_small_group_gets_the_probabilities_of_pooling(rng):
+    X, t, groups = environments(rng, 30)
+    adapted, pooled = (
+        smm.TransferSVC(probability=True, level2_gamma=strength).fit(X, t > 0, groups)
+        for strength in ("scale", 0.0)
+    )
+    assert adapted.level2_gamma_ > 0 and adapted.min_group_size_ > 1
+    alone = X[:20], np.arange(20)
+    assert_allclose(adapted.predict_proba(*alone), pooled.predict_proba(*alone), atol=1e-3)
