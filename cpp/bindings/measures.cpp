@@ -154,6 +154,9 @@ void bind_measures(py::module_& module) {
 
   module.def("bags", from_bags);
   module.def("deferred", deferred);
+  module.def("run_task", [](const std::string& task, const Measures& x, const Run& run) {
+    return py::bytes(released(run, [&](const Runtime& r) { return run_task(task, x, r); }));
+  });
   module.def("copies", [](const Measures& x) {
     return to_numpy(released({0, py::none()}, [&](const Runtime& r) { return copies(x, r); }));
   });

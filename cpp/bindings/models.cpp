@@ -75,6 +75,8 @@ void bind_model(py::module_& module) {
                                  const Run& run) { return in_blocks(self, x, step, run); })
       .def("decision_blocks", [](const Model& self, const Doubles& x, const py::function& step,
                                  const Run& run) { return in_blocks(self, view(x), step, run); })
+      .def_property_readonly("takes_bags", &Model::takes_bags)
+      .def_property_readonly("covariate_names", &Model::covariate_names)
       .def("after", &Model::after)
       .def("breaking_ties", &Model::breaking_ties)
       .def_property_readonly("n_features", &Model::n_features)
@@ -122,6 +124,8 @@ void bind_model(py::module_& module) {
 }
 
 void bind_training(py::module_& module) {
+  module.def("kernel_for", kernel_for, py::arg("x"), py::arg("kernel"),
+             py::arg("machine") = MachineOptions());
   module.def("train", [](const Measures& x, const Targets& targets, const TrainOptions& options,
                          const Run& run) {
     return released(run,

@@ -7,6 +7,7 @@ namespace {
 
 void bind_enums(py::module_& module) {
   py::enum_<PointKernel> kernels(module, "PointKernel");
+  kernels.value("auto", PointKernel::automatic).value("learned", PointKernel::learned);
 #define SMM_VALUE(name) kernels.value(#name, PointKernel::name);
   SMM_POINT_KERNELS(SMM_VALUE)
   kernels.def_property_readonly("uses_gamma", uses_gamma);

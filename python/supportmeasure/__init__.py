@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from ._estimators.transfer import TransferSVC, TransferSVR
     from ._estimators.transformers import MeanEmbedding, MeasureKernel, Shrinkage, squash
     from ._readers.frames import from_frame
+    from ._readers.reading import read
+    from ._selection.evaluation import evaluate
     from ._selection.search import SearchCV
+    from ._two_sample import two_sample_test
 
 __version__: str = build_info()["version"]
 
@@ -41,6 +44,7 @@ __all__ = [
     "bags",
     "build_info",
     "concatenate",
+    "evaluate",
     "from_frame",
     "gaussians",
     "gram",
@@ -49,8 +53,10 @@ __all__ = [
     "mixtures",
     "mmd",
     "points",
+    "read",
     "save",
     "squash",
+    "two_sample_test",
 ]
 
 # Importing scikit-learn takes most of a second, so whatever needs it is loaded on first use.

@@ -167,6 +167,8 @@ class Model(_Saved[Model]):
     kernel: KernelOptions
     method: Method
     n_features: int
+    takes_bags: bool
+    covariate_names: list[str]
     offset: float
     pool: Pool
     has_probabilities: bool
@@ -253,6 +255,9 @@ def concatenate(parts: Sequence[Measures], /) -> Measures: ...
 def two_sample_test(
     a: _Floats, b: _Floats, permutations: int, seed: int, run: _Run, /
 ) -> tuple[float, float]: ...
+def kernel_for(
+    x: Measures, kernel: KernelOptions, machine: MachineOptions = ...
+) -> PointKernel: ...
 def level2_for(x: Measures, options: KernelOptions, /) -> Level2: ...
 def gram(
     x: Measures, y: Measures | None, options: KernelOptions, run: _Run, /

@@ -17,7 +17,7 @@ enum class Method { double_precision, single_precision, low_rank, precomputed };
 
 /// An option left unset is derived from the data in training, and has a fixed value in `gram`.
 struct KernelOptions {
-  PointKernel kernel = PointKernel::rbf;
+  PointKernel kernel = PointKernel::automatic;
   std::optional<double> gamma;  ///< Training: "scale". `gram`: 1 / d.
   int degree = 3;
   double coef0 = 1.0;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <supportmeasure/runtime.hpp>
@@ -129,6 +130,9 @@ class Measures {
   Index size_ = 0;
   bool has_missing_ = false;
 };
+
+/// Does for `x` what a `Source::scatter` was asked.
+std::string run_task(std::string_view task, const Measures& x, const Runtime& runtime = {});
 
 /// One point mass a row.
 Measures points(MatrixView rows);

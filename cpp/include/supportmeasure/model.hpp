@@ -91,11 +91,16 @@ class Model {
   std::vector<double> scales() const;
   /// Of the measures that it takes.
   Index n_features() const;
+  /// Whether it was trained on measures of several components.
+  bool takes_bags() const;
+  /// Those that new measures need.
+  std::vector<std::string> covariate_names() const;
   Method method() const;
   bool has_probabilities() const;
   /// One class: whether the threshold comes from held-out groups.
   bool is_calibrated() const;
-  /// After the steps, but not scaled. Empty for a model of a precomputed Gram.
+  /// After the steps, but not scaled: under the learned kernel, their descriptions. Empty for a
+  /// model of a precomputed Gram.
   const Measures& support_measures() const;
   const Names& names() const;
 

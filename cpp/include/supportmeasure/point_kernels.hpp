@@ -8,6 +8,8 @@ namespace smm {
 
 /// Level 1 is K(P, Q) = E k(x, z), with x ~ P and z ~ Q independent.
 enum class PointKernel {
+  automatic = -2,  ///< Training: see `kernel_for`. Elsewhere: `rbf`.
+  learned,         ///< Training only: no one k, but terms that the labels weigh.
 #define SMM_ENUMERATOR(name) name,
   SMM_POINT_KERNELS(SMM_ENUMERATOR)
 #undef SMM_ENUMERATOR

@@ -51,6 +51,11 @@ struct TrainOptions {
   double cache_size = 1024.0;  ///< MiB of kernel values.
 };
 
+/// The kernel that training uses. `automatic` is `learned`, except for plain points, `Pool::sum`,
+/// or where any other kernel option is set; then it is `rbf`.
+PointKernel kernel_for(const Measures& x, const KernelOptions& options,
+                       const MachineOptions& machine = {});
+
 Model train(const Measures& x, const Targets& targets, const TrainOptions& options = {},
             const Runtime& runtime = {});
 
@@ -70,13 +75,14 @@ struct Trial {
   Index fold;
   std::optional<Model> model;  ///< Its `support` indexes the fold's training rows.
   Matrix decisions;            ///< On the fold's test rows.
-  double seconds;              ///< In the solver.
+  double seconds;              ///< After what the folds share.
   std::string error;  ///< Why there is no model, such as a nu that is infeasible on this fold.
 };
 
 /// Trains every candidate on every fold, and hands each trial to `report` on the calling thread.
 /// Each level-1 Gram is computed once, folds run in parallel, and each C starts from the solution
 /// of the next smaller one. Scaling and the kernel's "scale" rules use all of `x`, without labels.
+/// So do the learned kernel's landmarks; all of it that sees labels is fitted in each fold.
 void cross_validate(const Measures& x, const Targets& targets,
                     const std::vector<TrainOptions>& candidates, const std::vector<Fold>& folds,
                     const std::function<void(const Trial&)>& report, const Runtime& runtime = {});

@@ -77,6 +77,17 @@ void require_of(Index measure, bool condition, const Parts&... message) {
   if (!condition) throw MeasureError(measure, text(message...));
 }
 
+/// Returns work(), which is on the given measures of some larger list, and names one by its place
+/// there.
+template <class Work>
+auto for_measures(const Indices& measures, const Work& work) {
+  try {
+    return work();
+  } catch (const MeasureError& error) {
+    throw MeasureError(measures.at(error.index()), error.cause());
+  }
+}
+
 /// The largest magnitude of any input: squares of such values, times gamma, stay finite.
 constexpr double kLargestValue = 1e100;
 

@@ -16,7 +16,12 @@ SMM_DECLARE_FORM(wave)
 inline constexpr const Form& (*kForms[])() = {SMM_POINT_KERNELS(SMM_FORM_OF)};
 constexpr auto kLastPointKernel = static_cast<PointKernel>(std::size(kForms) - 1);
 
-inline const Form& form_of(PointKernel kernel) { return kForms[static_cast<int>(kernel)](); }
+inline const Form& form_of(PointKernel kernel) {
+  require(kernel != PointKernel::learned,
+          "kernel='learned' needs labels, so it is for SMM, SMMRegressor and SMMRanker; name a "
+          "kernel such as 'rbf'");
+  return kernel == PointKernel::automatic ? rbf_form() : kForms[static_cast<int>(kernel)]();
+}
 
 inline PointKernel kernel_of(const Form& form) {
   const auto is_it = [&](auto* other) { return &other() == &form; };

@@ -1,5 +1,6 @@
 // What a model has learned, point by point.
 #include "base/parallel.hpp"
+#include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 
@@ -142,7 +143,7 @@ Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   const double total = sum(solution().dual_coef.values);
   for (Index i = 0; i < x.size(); ++i) {
     const auto rank = [&](double value) {
-      return state_->normality.value().rank(value / total, Normality::sample_size(x, i));
+      return state_->normality.value().rank(value / total, sample_size(x, i));
     };
     const double step = 1e-7 * std::abs(sums(i, 0)) + 1e-290;
     const double slope = (rank(sums(i, 0) + step) - rank(sums(i, 0) - step)) / (2 * step);

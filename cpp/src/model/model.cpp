@@ -1,5 +1,6 @@
 // A model's parts, and its form in a file.
 #include "base/parallel.hpp"
+#include "learned/description.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 
@@ -44,6 +45,8 @@ void check_shapes(const Reader& in, const Model::State& state) {
                                         state.sigmoids.cols == 2),
            "sigmoids");
   in.check(state.names.classes.empty() || length(state.names.classes) == k, "class_names");
+  in.check(state.limits.empty() || (state.limits.size() == 2 && state.limits[0] <= state.limits[1]),
+           "limits");
   in.check(!state.normality || s.task == Task::one_class, "normality");
   in.check(!state.support || state.support->measures().size() == n, "measures");
 }
@@ -56,12 +59,22 @@ bool Model::is_calibrated() const { return state_->normality.has_value(); }
 bool Model::has_probabilities() const { return state_->sigmoids.rows > 0; }
 
 KernelOptions Model::kernel() const {
+  if (const auto* description = last_step<Description>(state_->steps)) {
+    KernelOptions options;
+    options.kernel = PointKernel::learned;
+    options.gamma = description->atlas->shape.single ? 1 : kGamma;
+    options.level2 = Level2::rbf;
+    options.level2_gamma = description->rate;
+    return options;
+  }
   KernelOptions options = options_of(state_->measures().term());
   options.neighbour_widths = last_step<NeighbourWidths>(state_->steps) != nullptr;
   return options;
 }
 
 std::vector<double> Model::scales() const {
+  if (const auto* description = last_step<Description>(state_->steps))
+    return description->atlas->space.scales();
   std::vector<double> scales = state_->measures().term().level1.scaling.inverse_scale;
   for (double& scale : scales) scale = 1 / scale;
   return scales;
@@ -89,6 +102,21 @@ Model Model::breaking_ties(bool by_confidence) const {
   auto state = std::make_shared<State>(*state_);
   state->break_ties = by_confidence;
   return Model(std::move(state));
+}
+
+bool Model::takes_bags() const {
+  if (const auto* description = last_step<Description>(state_->steps))
+    return !description->atlas->shape.single;
+  const Measures& x = support_measures();
+  for (Index i = 0; i < x.size(); ++i) {
+    if (x.end(i) - x.begin(i) > 1) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> Model::covariate_names() const {
+  const auto* description = last_step<Description>(state_->steps);
+  return description != nullptr ? description->covariates.names() : std::vector<std::string>();
 }
 
 Index Model::n_features() const {
@@ -134,6 +162,7 @@ Model Model::with_measures(const Measures& support, const KernelOptions& options
 void Model::State::write(const Writer& out) const {
   model_fields(out, *this);
   write_steps(out, steps);
+  if (!limits.empty()) out("limits", limits);
   if (support) support->write(out);
   if (normality) normality->write(out.in("normality"));
 }
@@ -144,6 +173,7 @@ Model Model::State::read(const Reader& in) {
   if (in.has("kernel.0.form")) state->support = std::make_shared<const SupportMeasures>(in);
   if (in.has("normality.nu")) state->normality.emplace(in.in("normality"));
   state->steps = read_steps(in);
+  if (in.has("limits")) in("limits", state->limits);
   check_shapes(in, *state);
   return Model(std::move(state));
 }

@@ -1,4 +1,5 @@
 #include "base/parallel.hpp"
+#include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 #include "train/probability.hpp"
@@ -131,7 +132,7 @@ std::vector<double> Model::State::scores_from(const Matrix& sums, const Measures
   for (double& score : scores) score /= total;
   if (x != nullptr) normality->use_held_out(*x, scores);
   for (Index i = 0; i < length(scores); ++i) {
-    scores[i] = normality->rank(scores[i], x != nullptr ? Normality::sample_size(*x, i) : HUGE_VAL);
+    scores[i] = normality->rank(scores[i], x != nullptr ? sample_size(*x, i) : HUGE_VAL);
   }
   return scores;
 }
@@ -144,6 +145,7 @@ Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {
   }
   for (Index i = 0; i < sums.rows; ++i) {
     for (Index p = 0; p < sums.cols; ++p) sums(i, p) += solution.intercept[p];
+    if (!limits.empty()) sums(i, 0) = std::clamp(sums(i, 0), limits[0], limits[1]);
   }
   return sums;
 }

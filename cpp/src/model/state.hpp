@@ -14,6 +14,7 @@ struct Model::State {
   Names names;
   Matrix sigmoids;  // Empty without probabilities.
   bool break_ties = false;
+  std::vector<double> limits;  // Of the decisions: none, or the least and the greatest.
   std::optional<Normality> normality;
 
   /// Throws for a precomputed Gram.

@@ -67,6 +67,30 @@ struct Variables {
   Index n;
 };
 
+// The learned kernel works on floats with one point a lane: a matrix has one row a feature or a
+// landmark, `stride` apart, and its number of columns is a multiple of this.
+constexpr Index kLaneMultiple = 16;
+
+struct Lanes {
+  float* values;
+  Index rows;
+  Index n;
+  Index stride;
+};
+
+/// For `soften`. Landmark k has the squared distance norms[j] - scores[k][j] from point j.
+struct Softening {
+  const float* norms;
+  const float* best;  // Each point's highest score.
+  const float* weights;
+  float softness;
+  float gamma;
+  float* memberships;  // Receives weight times share of the point, in the layout of the scores.
+  double* shares;      // += those
+  double* kernels;     // += weight exp(-gamma distance); may be null.
+  double* closest;     // The least distance so far, where `kernels` is given.
+};
+
 struct Table {
   const char* name;
   int level;  // 0 for the baseline, 1 for AVX2, 2 for AVX-512.
@@ -92,6 +116,26 @@ struct Table {
   /// L is a lower triangle, packed row by row.
   void (*solve_lower)(const double* triangle, Index r, double* x);
   Index solve_width;
+
+  /// out[k][j] = (points[j][k] - centre[k]) unit[k], within +-1e18.
+  void (*transpose)(const float* const* points, const float* centre, const float* unit,
+                    const Lanes& out);
+  /// x becomes (asinh(x) or x - centre) unit, within +-edge.
+  void (*bend)(float* x, Index n, bool heavy, float centre, float unit, float edge);
+  /// x becomes exp(-x).
+  void (*decay)(float* x, Index n);
+  /// out[r][j] = bias[r] + sum of a[r][k] b[k][j]; a null bias is 0.
+  void (*multiply)(const float* a, const float* bias, const Lanes& b, const Lanes& out);
+  /// out[r * stride + s] += a[r] . b[s]; with `upper`, only s >= r is certain.
+  void (*cross)(const Lanes& a, const Lanes& b, bool upper, double* out, Index stride);
+  /// norms[j] = sum of x[k][j]^2
+  void (*column_norms)(const Lanes& x, float* norms);
+  /// out[4 k ...] takes in row k's sum of w x, sum of w x^2, minimum and maximum.
+  void (*row_moments)(const Lanes& x, const float* weights, double* out);
+  /// Each column's highest value, and the first row that has it.
+  void (*column_best)(const Lanes& scores, float* best, std::int32_t* where);
+  /// Shares each point among the landmarks, in proportion to exp(-distance / softness).
+  void (*soften)(const Lanes& scores, const Softening&);
 
   Extremes (*extremes)(const Variables&);
   /// direction = row_i - row_j + momentum direction; gradient -= step direction; then `extremes`.

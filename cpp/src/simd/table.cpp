@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, with SMM_ISA naming it.
 #include "simd/algebra.hpp"
+#include "simd/describing.hpp"
 #include "simd/selection.hpp"
 #include "simd/writing.hpp"
 
@@ -24,6 +25,15 @@ constexpr Table make_table() {
   table.add_float_rows = add_rows<float>;
   table.solve_lower = solve_lower;
   table.solve_width = kSolveWidth;
+  table.transpose = transpose_points;
+  table.bend = bend;
+  table.decay = decay;
+  table.multiply = multiply;
+  table.cross = cross;
+  table.column_norms = column_norms;
+  table.row_moments = row_moments;
+  table.column_best = column_best;
+  table.soften = soften;
   table.extremes = extremes;
   table.take_step = take_step;
   table.best_partner = best_partner;

@@ -35,6 +35,7 @@ constexpr int kRegisters = 16;
 using Floats = float __attribute__((vector_size(kBytes)));
 using Doubles = double __attribute__((vector_size(kBytes)));
 using Longs = std::int64_t __attribute__((vector_size(kBytes)));
+using Ints = std::int32_t __attribute__((vector_size(kBytes)));
 using HalfFloats = float __attribute__((vector_size(kBytes / 2)));
 
 template <class V>
@@ -227,17 +228,31 @@ SMM_INLINE Doubles interleave(Doubles a, Doubles b) {
 #endif
 }
 
-SMM_INLINE void transpose(Doubles (&v)[kWidth]) {
+template <int Half>
+SMM_INLINE Floats interleave(Floats a, Floats b) {
+#if defined(__AVX512F__)
+  const Ints order = Ints{0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23} + 8 * Half;
+  return _mm512_permutex2var_ps(a, (__m512i)order, b);
+#elif defined(__AVX2__)
+  return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b),
+                                Half == 0 ? 0x20 : 0x31);
+#else
+  return Floats{a[2 * Half], b[2 * Half], a[2 * Half + 1], b[2 * Half + 1]};
+#endif
+}
+
+template <class V, Index N>
+SMM_INLINE void transpose(V (&v)[N]) {
   SMM_UNROLL
-  for (Index round = 1; round < kWidth; round *= 2) {
-    Doubles next[kWidth];
+  for (Index round = 1; round < N; round *= 2) {
+    V next[N];
     SMM_UNROLL
-    for (Index k = 0; k < kWidth / 2; ++k) {
-      next[2 * k] = interleave<0>(v[k], v[k + kWidth / 2]);
-      next[2 * k + 1] = interleave<1>(v[k], v[k + kWidth / 2]);
+    for (Index k = 0; k < N / 2; ++k) {
+      next[2 * k] = interleave<0>(v[k], v[k + N / 2]);
+      next[2 * k + 1] = interleave<1>(v[k], v[k + N / 2]);
     }
     SMM_UNROLL
-    for (Index k = 0; k < kWidth; ++k) v[k] = next[k];
+    for (Index k = 0; k < N; ++k) v[k] = next[k];
   }
 }
 

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "learned/learner.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 
@@ -22,22 +23,64 @@ std::vector<Indices> group_by(const Indices& candidates, const Key& key_of) {
 
 class Search {
  public:
-  Search(const Measures& x, const Targets& targets, const std::vector<TrainOptions>& candidates,
+  Search(Measures x, const Targets& targets, const std::vector<TrainOptions>& candidates,
          const std::vector<Fold>& folds, const std::function<void(const Trial&)>& report)
-      : x_(x), targets_(targets), candidates_(candidates), folds_(folds), report_(report) {}
+      : x_(std::move(x)),
+        targets_(targets),
+        candidates_(candidates),
+        folds_(folds),
+        report_(report) {}
 
-  void run() const {
+  void run() {
+    Indices learned;
+    Indices others;
+    for (Index c = 0; c < length(candidates_); ++c) {
+      (kernel_for(x_, candidates_[c].kernel, candidates_[c].machine) == PointKernel::learned
+           ? learned
+           : others)
+          .push_back(c);
+    }
+    for (const Indices& group :
+         group_by(learned, [&](Index c) { return candidates_[c].machine.seed; }))
+      share_study(group);
+    if (!others.empty()) {
+      x_ = x_.loaded();
+      require_usable(x_, x_.n_features());
+    }
     const auto level1_key = [&](Index c) {
       const KernelOptions& k = candidates_[c].kernel;
       return std::tuple(k.kernel, k.gamma, k.degree, k.coef0, k.normalize, k.kernel_tol,
                         k.standardize, k.neighbour_widths, k.gamma_factor, k.low_rank);
     };
-    for (const Indices& group : group_by(range(0, length(candidates_)), level1_key))
-      share_gram(group);
+    for (const Indices& group : group_by(others, level1_key)) share_gram(group);
     stage_.finish();
   }
 
  private:
+  // A few trials at a time, side by side unless they have to read files.
+  void share_study(const Indices& group) const {
+    const Study study(x_, checked_weights(targets_.weights, x_.size()),
+                      candidates_[group[0]].machine.seed);
+    const Index count = length(group) * length(folds_);
+    const bool small = x_.source() == nullptr && x_.size() <= 2000;
+    const Index step = small ? 4 * available_threads() : 1;
+    for (Index first = 0; first < count; first += step) {
+      std::vector<Trial> trials(std::min(step, count - first));
+      parallel_for(length(trials), kMuchWork, [&](Index t) {
+        const Index c = group[(first + t) / length(folds_)];
+        const Index f = (first + t) % length(folds_);
+        trials[t] =
+            attempt(c, f, [&](const Problem& problem, const Targets& targets, Trial& trial) {
+              auto model = Learner(study, problem, targets, candidates_[c]).fit();
+              trial.decisions = model->decisions_from(
+                  model->sums(Learner::described(study, *model, folds_[f].test)), nullptr);
+              trial.model = relabelled(std::move(model), places(f), length(folds_[f].train));
+            });
+      });
+      std::for_each(trials.begin(), trials.end(), report_);
+    }
+  }
+
   void share_gram(const Indices& group) const {
     const auto level2_of = [&](Index c) { return training_level2(candidates_[c].kernel, x_); };
     const std::vector<Indices> by_level2 = group_by(group, [&](Index c) {
@@ -86,50 +129,60 @@ class Search {
   std::vector<Trial> follow(const Indices& path, Index f, const TrainingSet& set) const {
     const Fold& fold = folds_[f];
     const Measures test = x_.subset(fold.test);
-    Indices places(x_.size(), 0);
-    for (Index k = 0; k < length(fold.train); ++k) places.at(fold.train[k]) = k;
-    Targets targets = targets_;
-    if (!fold.y.empty()) targets.y = fold.y;
     std::vector<Dual> warm;
     std::vector<Trial> trials;
     for (const Index c : path) {
-      Trial& trial = trials.emplace_back(Trial{c, f, {}, {}, 0, ""});
-      const auto start = std::chrono::steady_clock::now();
-      Problem problem;
-      try {
-        problem = make_problem(targets, x_.size(), candidates_[c].machine, fold.train);
-      } catch (const std::invalid_argument& error) {
-        trial.error = error.what();
-        continue;
-      }
-      Solution on_rows;
-      const Model& model =
-          trial.model.emplace(fit_model(problem, set, warm, places, length(fold.train), &on_rows));
-      trial.seconds =
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      trial.decisions =
-          model.state().decisions_from(sums_on_rows(on_rows, *set.rows.kernel, fold.test), &test);
-      stage_.advance(1 / static_cast<double>(candidates_.size() * folds_.size()));
+      trials.push_back(
+          attempt(c, f, [&](const Problem& problem, const Targets& /*targets*/, Trial& trial) {
+            Solution on_rows;
+            trial.model = fit_model(problem, set, warm, places(f), length(fold.train), &on_rows);
+            trial.decisions = trial.model->state().decisions_from(
+                sums_on_rows(on_rows, *set.rows.kernel, fold.test), &test);
+          }));
     }
     return trials;
   }
 
-  const Measures& x_;
+  template <class Train>
+  Trial attempt(Index c, Index f, const Train& train) const {
+    Trial trial{c, f, {}, {}, 0, ""};
+    const auto start = std::chrono::steady_clock::now();
+    Targets targets = targets_;
+    if (!folds_[f].y.empty()) targets.y = folds_[f].y;
+    Problem problem;
+    try {
+      problem = make_problem(targets, x_.size(), candidates_[c].machine, folds_[f].train);
+    } catch (const std::invalid_argument& error) {
+      trial.error = error.what();
+      return trial;
+    }
+    train(problem, targets, trial);
+    trial.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    stage_.advance(1 / static_cast<double>(candidates_.size() * folds_.size()));
+    return trial;
+  }
+
+  // Each measure's place among the fold's training rows.
+  Indices places(Index f) const {
+    Indices all(x_.size(), 0);
+    for (Index k = 0; k < length(folds_[f].train); ++k) all.at(folds_[f].train[k]) = k;
+    return all;
+  }
+
+  Measures x_;
   const Targets& targets_;
   const std::vector<TrainOptions>& candidates_;
   const std::vector<Fold>& folds_;
   const std::function<void(const Trial&)>& report_;
-  Stage stage_{"Search"};
+  Stage stage_{"Cross-validation"};
 };
 
 }  // namespace
 
-void cross_validate(const Measures& given, const Targets& targets,
+void cross_validate(const Measures& x, const Targets& targets,
                     const std::vector<TrainOptions>& candidates, const std::vector<Fold>& folds,
                     const std::function<void(const Trial&)>& report, const Runtime& runtime) {
   const Scope scope(runtime);
-  const Measures x = given.loaded();
-  require_usable(x, x.n_features());
   require(!folds.empty(), "cv gives no folds");
   // What no candidate can be trained on is refused before any kernel work.
   for (Index c = 0; c < length(candidates); ++c) {

@@ -17,7 +17,7 @@ double mean_diagonal(const TrainingKernel& rows, const Sample& sample) {
 
 // `unit` multiplies the "scale" value.
 double resolve_c(const Problem& problem, const TrainingKernel& rows, double unit = 1) {
-  const double scale = unit * (rows.plain ? 1 : 10) / mean_diagonal(rows, problem.sample);
+  const double scale = unit * rows.usual_C / mean_diagonal(rows, problem.sample);
   const double C = problem.options.C_factor * problem.options.C.value_or(scale);
   require(C <= 1e300, kUnderflow);
   return C;
@@ -93,7 +93,7 @@ void regress(const Problem& problem, const TrainingKernel& rows, Dual& warm, Sol
   const double spread = moments.variance[0] > 0 ? std::sqrt(moments.variance[0]) : 1;
   for (double& y : sample.y) y -= moments.mean[0];
   solution.C = resolve_c(problem, rows, spread);
-  const double epsilon = options.epsilon.value_or(spread / 10);
+  const double epsilon = options.epsilon.value_or(spread * rows.usual_epsilon);
   const Stopping stopping = stopping_of(options, spread);
   Fit fit = options.nu
                 ? fit_nu_regressor(*rows.kernel, sample, solution.C, *options.nu, stopping)

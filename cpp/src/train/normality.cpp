@@ -3,56 +3,14 @@
 #include <map>
 
 #include "base/parallel.hpp"
-#include "measures/components.hpp"
 #include "measures/copies.hpp"
+#include "measures/sampling.hpp"
 
 namespace smm {
 namespace {
 
 constexpr Index kQuantiles = 201;
 constexpr Index kMostDraws = 400;  // For one size.
-
-// Whole weights count copies of a point; any others say nothing about the size of the sample.
-bool has_counts(const Measures& x, Index i) {
-  for (Index c = x.begin(i); c < x.end(i); ++c) {
-    const double weight = x.data()->weight_of(c);
-    if (weight != std::floor(weight) || weight > 1e12) return false;
-  }
-  return true;
-}
-
-// Appends a sample of `size` draws from measure i, without replacement.
-void append_subsample(Components& to, const Measures& x, Index i, double size, Random& random) {
-  const Components& from = *x.data();
-  const auto keep = [&](Index c, double weight) {
-    to.weights.push_back(weight);
-    if (!from.atoms.empty()) return to.atoms.push_back(from.atoms[c]);
-    append_mean(to, from, c);
-    if (from.shares_covariance()) return;
-    to.covariances.insert(to.covariances.end(), from.covariance_of(c),
-                          from.covariance_of(c) + from.covariance_size());
-  };
-  const bool counted = has_counts(x, i);
-  double left = Normality::sample_size(x, i);
-  for (Index c = x.begin(i); c < x.end(i) && size > 0; ++c) {
-    const double count = counted ? from.weight_of(c) : from.weight_of(c) > 0 ? 1 : 0;
-    double taken = 0;
-    if (count > 64) {  // The hypergeometric count is then nearly normal, or nearly always 0.
-      const double mean = count * size / left;
-      const double deviation = std::sqrt(mean * (1 - count / left) * (1 - size / left));
-      const double drawn = mean + (mean > 2 ? deviation * random.normal() : 0) + random.uniform();
-      taken =
-          std::clamp(std::floor(drawn), std::max(0.0, size - left + count), std::min(count, size));
-    }
-    for (Index k = 0; count <= 64 && k < static_cast<Index>(count); ++k) {
-      taken += random.uniform() * (left - static_cast<double>(k)) < size - taken ? 1 : 0;
-    }
-    left -= count;
-    size -= taken;
-    if (taken > 0) keep(c, counted ? taken : from.weight_of(c));
-  }
-  to.offsets.push_back(length(to.weights));
-}
 
 // The one-class machines of the folds, on the training measures without their copies.
 class HeldOut {
@@ -97,8 +55,7 @@ class HeldOut {
   /// The same for a random sample of `size` from each of the given measures, which may repeat.
   std::vector<double> subsample_scores(const Indices& measures, double size) {
     if (!support_) set_support();
-    Components draws = set_.x.subset({}).compact();
-    if (!set_.x.data()->atoms.empty()) draws.means = set_.x.data()->means;
+    Components draws = empty_like(set_.x);
     for (Index k = 0; k < length(measures); ++k) {
       const Index row = sample.rows[measures[k]];
       Random random(mix(prints_[row], size + static_cast<double>(k) / kMostDraws));
@@ -158,17 +115,6 @@ std::vector<double> size_levels(std::vector<double> sizes) {
 }
 
 }  // namespace
-
-double Normality::sample_size(const Measures& x, Index i) {
-  const Components& data = *x.data();
-  if (data.pool == Pool::sum) return HUGE_VAL;
-  if (x.end(i) - x.begin(i) == 1 && has_spread(data, x.begin(i))) return HUGE_VAL;
-  if (has_counts(x, i)) return x.total_weight(i);
-  if (!data.atoms.empty()) return HUGE_VAL;  // A histogram of proportions.
-  double size = 0;
-  for (Index c = x.begin(i); c < x.end(i); ++c) size += data.weight_of(c) > 0 ? 1 : 0;
-  return size;
-}
 
 Normality::Normality(const Problem& problem, const TrainingSet& set, const Indices& support,
                      const std::vector<std::uint64_t>& fingerprints,

@@ -25,9 +25,6 @@ class Normality {
   /// The smallest p-value that so many held-out groups can show.
   double least_p() const { return least_p_.front(); }
 
-  /// How many draws a measure stands for; infinite if it is not a sample.
-  static double sample_size(const Measures& x, Index i);
-
  private:
   template <class IO, class Self>
   static void fields(const IO& io, Self& self) {

@@ -63,41 +63,59 @@ bool can_hold_out(const Sample& pair, const Indices& folds, double y) {
   return false;
 }
 
-void score_fold(const Problem& problem, const TrainingKernel& rows, double C, const Sample& pair,
-                const Indices& folds, Index fold, std::vector<double>& scores) {
-  Indices parts[2];
-  for (Index i = 0; i < pair.size(); ++i) parts[folds[i] == fold ? 1 : 0].push_back(i);
-  if (parts[1].empty()) return;
-  const Sample train = pair.subset(parts[0]);
-  Dual cold;
-  const Fit fit = fit_binary(problem, rows, train, C, cold);
-  const std::vector<double> sums =
-      weighted_rows(*rows.kernel, train.rows, fit.coef, Distinct(take(pair.rows, parts[1])));
-  for (Index k = 0; k < length(sums); ++k) scores[parts[1][k]] = sums[k] + fit.intercept;
+}  // namespace
+
+HeldOutDecisions::HeldOutDecisions(const Problem& problem, const Indices& folds)
+    : problem_(problem) {
+  for (const auto& [a, b] : class_pairs(length(problem.classes))) {
+    Pair& pair = pairs_.emplace_back();
+    pair.sample = problem.pair_sample(a, b, pair.places);
+    pair.folds = take(folds, pair.places);
+    if (can_hold_out(pair.sample, pair.folds, 1) && can_hold_out(pair.sample, pair.folds, -1))
+      pair.decisions.resize(pair.places.size());
+  }
 }
 
-}  // namespace
+void HeldOutDecisions::add_fold(const TrainingKernel& rows, double C, Index fold) {
+  rows.for_each_fit(length(pairs_), [&](Index p) {
+    Pair& pair = pairs_[p];
+    Indices parts[2];
+    for (Index i = 0; i < length(pair.decisions); ++i)
+      parts[pair.folds[i] == fold ? 1 : 0].push_back(i);
+    if (parts[1].empty()) return;
+    const Sample train = pair.sample.subset(parts[0]);
+    Dual cold;
+    const Fit fit = fit_binary(problem_, rows, train, C, cold);
+    const std::vector<double> sums = weighted_rows(*rows.kernel, train.rows, fit.coef,
+                                                   Distinct(take(pair.sample.rows, parts[1])));
+    for (Index k = 0; k < length(sums); ++k) pair.decisions[parts[1][k]] = sums[k] + fit.intercept;
+  });
+}
+
+Matrix HeldOutDecisions::sigmoids(bool with_class_weights) const {
+  Matrix lines(length(pairs_), 2);
+  parallel_each(lines.rows, 1e4, [&](Index p) {
+    const Pair& pair = pairs_[p];
+    const std::vector<double> own = take(problem_.sample.weights, pair.places);
+    Eigen::Map<Eigen::Vector2d>(lines.row(p)) =
+        pair.decisions.empty() ? Eigen::Vector2d(kUsualSlope, 0)
+                               : fit_sigmoid(pair.decisions, pair.sample.y,
+                                             with_class_weights ? pair.sample.weights : own);
+  });
+  return lines;
+}
 
 Matrix fit_sigmoids(const Problem& problem, const TrainingKernel& rows, const Solution& solution,
                     const std::vector<std::uint64_t>& fingerprints) {
   const Stage stage("Calibration");
-  const Pairs pairs = class_pairs(length(problem.classes));
-  Matrix sigmoids(length(pairs), 2);
-  rows.for_each_fit(length(pairs), [&](Index p) {
-    Indices places;
-    const Sample pair = problem.pair_sample(pairs[p][0], pairs[p][1], places);
-    const Indices folds = assign_folds(pair, fingerprints, kFolds);
-    Eigen::Map<Eigen::Vector2d> line(sigmoids.row(p));
-    line = Eigen::Vector2d(kUsualSlope, 0);
-    if (!can_hold_out(pair, folds, 1) || !can_hold_out(pair, folds, -1)) return;
-    std::vector<double> scores(pair.size());
-    rows.for_each_fit(kFolds, [&](Index fold) {
-      score_fold(problem, rows, solution.C, pair, folds, fold, scores);
-      stage.advance(1 / static_cast<double>(kFolds * length(pairs)));
-    });
-    line = fit_sigmoid(scores, pair.y, take(problem.sample.weights, places));
-  });
-  return sigmoids;
+  HeldOutDecisions held_out(problem, assign_folds(problem.sample, fingerprints, kFolds));
+  const auto add = [&](Index fold) {
+    held_out.add_fold(rows, solution.C, fold);
+    stage.advance(1.0 / kFolds);
+  };
+  // Many pairs share the threads among them; one leaves them to the folds.
+  problem.classes.size() > 2 ? parallel_for(kFolds, 0, add) : rows.for_each_fit(kFolds, add);
+  return held_out.sigmoids(false);
 }
 
 // Many classes: the p that minimises the sum of (r_ba p_a - r_ab p_b)^2 and sums to 1, where r_ab

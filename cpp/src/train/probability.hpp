@@ -5,8 +5,30 @@
 
 namespace smm {
 
-/// For each pair of classes, the slope (positive) and offset of a sigmoid fitted to held-out
-/// decisions.
+/// Each pair of classes' decisions on measures that its machine did not see.
+class HeldOutDecisions {
+ public:
+  /// `folds` has one for each row of the problem's sample.
+  HeldOutDecisions(const Problem& problem, const Indices& folds);
+
+  /// Trains without the fold, and decides it. Safe to call for different folds at once.
+  void add_fold(const TrainingKernel& rows, double C, Index fold);
+  /// For each pair, the slope (positive) and offset of a sigmoid.
+  Matrix sigmoids(bool with_class_weights) const;
+
+ private:
+  struct Pair {
+    Sample sample;
+    Indices places;
+    Indices folds;
+    std::vector<double> decisions;  // Empty if a class is too small to hold out.
+  };
+
+  const Problem& problem_;
+  std::vector<Pair> pairs_;
+};
+
+/// The same sigmoids, where all folds have one kernel.
 Matrix fit_sigmoids(const Problem& problem, const TrainingKernel& rows, const Solution& solution,
                     const std::vector<std::uint64_t>& fingerprints);
 

@@ -42,7 +42,8 @@ inline Pairs class_pairs(Index n_classes) {
 struct TrainingKernel {
   std::unique_ptr<KernelRows> kernel;
   std::vector<double> diagonal;
-  bool plain = false;  // Whether the measures are plain points.
+  double usual_C = 10;         // "scale", for a diagonal of 1.
+  double usual_epsilon = 0.1;  // As a share of the spread of y.
 
   /// Runs independent fits: side by side if they can share the kernel, else each with all threads.
   void for_each_fit(Index n, const std::function<void(Index)>& fit) const;

@@ -1,7 +1,7 @@
 #include "base/parallel.hpp"
 #include "gram/rows.hpp"
+#include "learned/learner.hpp"
 #include "measures/validation.hpp"
-#include "train/training_set.hpp"
 
 namespace smm {
 namespace {
@@ -23,28 +23,52 @@ void require_symmetric(MatrixView gram) {
 
 }  // namespace
 
-Model train(const Measures& given, const Targets& targets, const TrainOptions& options,
+PointKernel kernel_for(const Measures& x, const KernelOptions& options,
+                       const MachineOptions& machine) {
+  PointKernel kernel = options.kernel;
+  const bool learnable = machine.task != Task::one_class;
+  if (kernel == PointKernel::automatic) {
+    const bool suits = x.n_covariates() > 0 || (!x.is_plain() && x.data()->pool == Pool::mean);
+    kernel = suits && learnable && !is_set(options) ? PointKernel::learned : PointKernel::rbf;
+  }
+  if (kernel == PointKernel::learned) {
+    require(learnable, "one class has no labels to learn a kernel from; use kernel='rbf'");
+    check_learned(options, x);
+  } else {
+    require(x.n_covariates() == 0,
+            "X has covariates, which only kernel='learned' reads; use that, without other kernel "
+            "arguments, or remove them with X.annotated(covariates=None)");
+  }
+  return kernel;
+}
+
+Model train(const Measures& x, const Targets& targets, const TrainOptions& options,
             const Runtime& runtime) {
   const Scope scope(runtime);
-  const Measures x = given.loaded();
   Problem problem = make_problem(targets, x.size(), options.machine, range(0, x.size()));
-  require_usable(x, x.n_features());
   // Rows without weight are left out of everything, the Gram included.
   const Indices used = problem.renumber();
-  const Measures measures = x.subset(used);
-  const Level2Kernel level2 = training_level2(options.kernel, measures);
-  const bool reused = problem.classes.size() > 2 || options.machine.probability ||
-                      options.machine.task == Task::ranking ||
-                      (options.machine.task == Task::one_class && options.machine.calibrate);
-  try {
+  const bool learns =
+      kernel_for(x.subset(used), options.kernel, options.machine) == PointKernel::learned;
+  return for_measures(used, [&] {
+    if (learns) {
+      const Study study(x.subset(used), problem.sample.weights, options.machine.seed);
+      Targets own = targets;
+      if (!own.queries.empty()) own.queries = take(own.queries, used);
+      return relabelled(Learner(study, problem, own, options).fit(), used, x.size());
+    }
+    const Measures measures = x.subset(used).loaded();
+    require_usable(measures, x.n_features());
+    const Level2Kernel level2 = training_level2(options.kernel, measures);
+    const bool reused = problem.classes.size() > 2 || options.machine.probability ||
+                        options.machine.task == Task::ranking ||
+                        (options.machine.task == Task::one_class && options.machine.calibrate);
     const TrainingSet set =
         TrainingGram(measures, problem.sample.weights, options.kernel, {level2}, options.cache_size)
             .under(level2, reused, true);
     std::vector<Dual> cold;
     return fit_model(problem, set, cold, used, x.size());
-  } catch (const MeasureError& error) {
-    throw MeasureError(used[error.index()], error.cause());
-  }
+  });
 }
 
 Model train(MatrixView gram, const Targets& targets, const MachineOptions& options,

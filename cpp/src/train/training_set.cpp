@@ -12,11 +12,20 @@ namespace {
 constexpr double kMebibyte = 0x1p20;
 
 TrainingSet without_rows(const Measures& x, Kernel kernel, Operand prepared) {
-  TrainingKernel rows{nullptr, kernel.diagonal(prepared), x.is_plain()};
+  TrainingKernel rows{nullptr, kernel.diagonal(prepared), x.is_plain() ? 1.0 : 10.0};
   return {std::move(rows), x, {}, std::move(kernel), std::move(prepared)};
 }
 
 }  // namespace
+
+bool is_set(const KernelOptions& options) {
+  const auto values = [](const KernelOptions& k) {
+    return std::tuple(k.gamma, k.degree, k.coef0, k.normalize, k.level2, k.level2_gamma,
+                      k.level2_degree, k.level2_coef0, k.kernel_tol.value_or(1e-5), k.standardize,
+                      k.neighbour_widths, k.gamma_factor, k.low_rank);
+  };
+  return values(options) != values({});
+}
 
 TrainingSet make_training_set(const Measures& x, Kernel kernel, Operand prepared, double cache_size,
                               bool reused) {
@@ -80,15 +89,31 @@ TrainingSet TrainingGram::under(const Level2Kernel& level2, bool reused, bool la
   return set;
 }
 
+std::shared_ptr<Model::State> solve_model(const Problem& problem, const TrainingSet& set,
+                                          std::vector<Dual>& warm) {
+  auto state = std::make_shared<Model::State>();
+  state->steps = set.steps;
+  state->solution = solve_problem(problem, set.rows, warm);
+  state->break_ties = problem.options.break_ties;
+  if (set.prepared)
+    state->support = std::make_shared<const SupportMeasures>(set.kernel, set.x, *set.prepared,
+                                                             state->solution.support);
+  return state;
+}
+
+Model relabelled(std::shared_ptr<Model::State> state, const Indices& labels, Index n_training) {
+  state->solution.support = take(labels, state->solution.support);
+  state->solution.n_training = n_training;
+  return Model(std::move(state));
+}
+
 Model fit_model(const Problem& problem, const TrainingSet& set, std::vector<Dual>& warm,
                 const Indices& labels, Index n_training, Solution* on_rows) {
   const MachineOptions& options = problem.options;
-  auto state = std::make_shared<Model::State>();
-  Solution& solution = state->solution;
-  solution = solve_problem(problem, set.rows, warm);
+  const auto state = solve_model(problem, set, warm);
+  const Solution& solution = state->solution;
   if (on_rows != nullptr) *on_rows = solution;
   const bool calibrate = options.task == Task::one_class && options.calibrate;
-  state->break_ties = options.break_ties;
   if (options.probability || calibrate) {
     // A precomputed Gram shows no contents, so its rows all count as distinct.
     Indices numbers = range(0, length(set.rows.diagonal));
@@ -105,14 +130,7 @@ Model fit_model(const Problem& problem, const TrainingSet& set, std::vector<Dual
     if (calibrate) state->normality = Normality(problem, set, solution.support, prints, units);
     if (!calibrate) state->sigmoids = fit_sigmoids(problem, set.rows, solution, units);
   }
-  if (set.prepared) {
-    state->support =
-        std::make_shared<const SupportMeasures>(set.kernel, set.x, *set.prepared, solution.support);
-  }
-  state->steps = set.steps;
-  solution.support = take(labels, solution.support);
-  solution.n_training = n_training;
-  return Model(std::move(state));
+  return relabelled(state, labels, n_training);
 }
 
 }  // namespace smm

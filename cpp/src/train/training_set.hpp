@@ -7,6 +7,9 @@
 
 namespace smm {
 
+/// Whether any option but the kernel's name differs from its default in training.
+bool is_set(const KernelOptions& options);
+
 struct TrainingSet {
   TrainingKernel rows;
   // Absent for a precomputed Gram:
@@ -46,7 +49,14 @@ class TrainingGram {
   double mean_self_ = 0;
 };
 
-/// Trains, calibrates and keeps the support measures. Support index i becomes `labels[i]`.
+/// Solves, and keeps the support measures.
+std::shared_ptr<Model::State> solve_model(const Problem& problem, const TrainingSet& set,
+                                          std::vector<Dual>& warm);
+
+/// Support index i becomes `labels[i]`.
+Model relabelled(std::shared_ptr<Model::State> state, const Indices& labels, Index n_training);
+
+/// Both, with calibration on the one kernel between them.
 Model fit_model(const Problem& problem, const TrainingSet& set, std::vector<Dual>& warm,
                 const Indices& labels, Index n_training, Solution* on_rows = nullptr);
 

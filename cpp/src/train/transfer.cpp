@@ -210,6 +210,8 @@ TransferModel::TransferModel(const Measures& measures, const Targets& targets,
           " rows; give one a row");
   require(options.machine.task == Task::classification || options.machine.task == Task::regression,
           "transfer is for classification and regression");
+  require(x.n_covariates() == 0,
+          "X has covariates, which transfer does not read; make them features");
   require(options.cache_size > 0, "cache_size must be a positive number of MiB");
   const Trainer trainer(x, targets, groups, options);
   const std::optional<double>& given = options.kernel.level2_gamma;

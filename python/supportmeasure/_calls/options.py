@@ -75,7 +75,7 @@ def kernel_options(params: Mapping[str, Any], *, unset: str | None) -> _core.Ker
 
 
 def uses_gamma(kernel: str) -> bool:
-    return kernel in _KERNELS and _KERNELS[kernel].uses_gamma
+    return kernel in _KERNELS and kernel != "learned" and _KERNELS[kernel].uses_gamma
 
 
 def method_name(method: _core.Method) -> str:

@@ -117,7 +117,9 @@ def _with_names(model: Any, features: Names | None, classes: NDArray[Any] | None
 
 _SHARED_DOCS = {
     "point_kernel": """kernel : {"rbf", "linear", "poly", "laplacian", "energy", "matern"}
-        The kernel on points, as in `gram`.
+        The kernel on points, as in `gram`. A machine also takes ``"learned"``, and ``"auto"``,
+        which is that, except for plain points, ``pool="sum"``, or where another kernel argument is
+        set; then it is ``"rbf"``.
     gamma : float or "scale", default="scale"
         ``"scale"`` is 1 / (the sum of the features' variances), after `standardize`.
     degree, coef0, normalize

@@ -185,6 +185,7 @@ class FlexSVM(SMM):
     """
 
     _: KW_ONLY
+    kernel: str = "rbf"
     normalize: bool = True
 
     def _options(self, data: Measures | Floats, classes: Classes) -> _core.TrainOptions:

@@ -113,7 +113,9 @@ def _from_core(model: _core.Model) -> Any:
         "probability": model.has_probabilities,
         "calibrate": model.is_calibrated,
     }
-    if model.method != _core.Method.precomputed:
+    if model.method != _core.Method.precomputed and model.kernel.kernel.name == "learned":
+        params |= {"kernel": "learned", "level2_gamma": model.kernel.level2_gamma}
+    elif model.method != _core.Method.precomputed:
         kernel = model.kernel
         params |= {key: getattr(kernel, key) for key in _KERNEL_NUMBERS}
         params |= {"kernel": kernel.kernel.name, "level2": getattr(kernel.level2, "name", "auto")}

@@ -39,7 +39,7 @@ class Machine(Estimator):
     each method NAME that follows from the decisions, which cross-validation calls too.
     """
 
-    kernel: str = "rbf"
+    kernel: str = "auto"
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 1.0
@@ -83,7 +83,7 @@ class Machine(Estimator):
         }
         names = (_kernels.gram.__kwdefaults__ or {}).keys() - {"n_jobs", "verbose"}
         kernel = {name: params[name] for name in names if used.get(name, True)}
-        remedies = ["a kernel on points"] if self.kernel == "precomputed" else []
+        remedies = ["a kernel on points"] if self.kernel in ("precomputed", "learned") else []
         remedies += [f"a number for {name}" for name in used if kernel.get(name) == "scale"]
         remedies += ['level2="rbf", "poly" or "linear"'] if self.level2 == "auto" else []
         remedies += [f"{name}=False" for name in ("standardize", "calibrate") if params.get(name)]
@@ -123,7 +123,7 @@ class Machine(Estimator):
         if not model.solution.converged:
             warnings.warn(
                 f"{type(self).__name__} did not converge; raise max_iter or tol, lower C, gamma "
-                "or the degree, or raise nu",
+                "or the degree, raise nu, or centre the features",
                 ConvergenceWarning,
                 stacklevel=4,
             )
@@ -176,7 +176,13 @@ class Machine(Estimator):
     def _input(self, X: Any) -> Any:
         if self._machine.method == _core.Method.precomputed:
             return _kernel_matrix(X)
-        return self._new_measures(X)._core
+        measures = self._new_measures(X)
+        if _is_one_table(X) and self._machine.takes_bags and self.level2_ != "linear":
+            raise ValueError(
+                "X is one 2-d array, but the model was trained on bags; pass [bag] for one bag, "
+                "or smm.points(X) for a prediction on each point alone"
+            )
+        return measures._core
 
     def _decisions(self, X: Any) -> Floats:
         with running(self.n_jobs, self.verbose) as run:
@@ -189,9 +195,20 @@ class Machine(Estimator):
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @property
+    def kernel_(self) -> str:
+        """The kernel in use: ``"learned"``, one on points, or ``"precomputed"``."""
+        precomputed = self._machine.method == _core.Method.precomputed
+        return "precomputed" if precomputed else self._kernel.kernel.name
+
+    @property
     def gamma_(self) -> float:
         """The gamma in use, on standardised features."""
         return self._kernel.gamma
+
+    @property
+    def covariate_names_in_(self) -> list[str]:
+        """The covariates that new measures need."""
+        return self._machine.covariate_names
 
     @property
     def level2_(self) -> str:
@@ -258,6 +275,10 @@ class Machine(Estimator):
     def support_measures_(self) -> Measures:
         """The support measures, in the data's units."""
         self._require_measures("support_measures_")
+        if self.kernel_ == "learned":
+            raise AttributeError(
+                "the learned kernel keeps no measures; take X[support_], or use kernel='rbf'"
+            )
         return Measures(self._explained.support_measures, self._names)
 
     @property
@@ -270,7 +291,7 @@ class Machine(Estimator):
         """The weight of each feature in the data's units, for a linear kernel and level 2."""
         self._require_measures("coef_")
         kernel = self._kernel
-        if not kernel.kernel.name == kernel.level2.name == "linear" or kernel.normalize:
+        if not self.kernel_ == self.level2_ == "linear" or kernel.normalize:
             raise AttributeError("coef_ needs kernel='linear', a linear level2 and normalize=False")
         # Steps of one scale from inside the data lose no digits to a distant origin.
         inside = self.support_vectors_[:1].sum(axis=0)
@@ -338,6 +359,12 @@ class Machine(Estimator):
 
 def flat(values: Floats) -> Floats:
     return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _is_one_table(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return bool(X) and not isinstance(X[0], Measures) and np.ndim(X[0]) == 1
+    return len(np.shape(X)) == 2
 
 
 def _unwrap(data: Measures | Floats) -> Any:

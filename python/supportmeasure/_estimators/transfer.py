@@ -25,6 +25,7 @@ from .regressor import SMMRegressor
 class Transfer(Machine):
     """What makes a machine decide each row by its group too."""
 
+    kernel: str = "rbf"
     group_column: int | str | None = None
 
     _core_type: ClassVar[Any] = _core.TransferModel
