@@ -2,7 +2,8 @@
 //
 // Inputs are real files with changed entries or bytes and a correct checksum. Each must be refused
 // with std::invalid_argument, or give an object that can be used. No allocation while reading may
-// be out of proportion to the file.
+// be out of proportion to the file. A file of an old version is changed both before and after its
+// migration.
 #include <supportmeasure/supportmeasure.hpp>
 
 #include <atomic>
@@ -11,6 +12,7 @@
 #include <limits>
 #include <set>
 
+#include "base/files.hpp"
 #include "base/random.hpp"
 
 namespace {
@@ -44,6 +46,22 @@ void mutate_values(Values& values, Random& random, std::initializer_list<T> spec
   if (action > 3) value = special.begin()[random.below(length(special))];
 }
 
+void mutate_entry(Archive::Entry& entry, Random& random) {
+  if (auto* reals = std::get_if<Array<double>>(&entry)) {
+    mutate_values(*reals, random,
+                  {0.0, -1.0, 1.0, 1e-300, 1e99, -1e99, 1e300, HUGE_VAL, std::nan("")});
+  } else if (auto* integers = std::get_if<Indices>(&entry)) {
+    mutate_values(*integers, random,
+                  {Index{0}, Index{1}, Index{-1}, Index{1} << 20, Index{1} << 31, Index{1} << 61,
+                   std::numeric_limits<Index>::max(), std::numeric_limits<Index>::min()});
+  } else if (auto* floats = std::get_if<Array<float>>(&entry)) {
+    mutate_values(*floats, random, {0.0F, -1.0F, 1e-38F, 3e38F, HUGE_VALF, std::nanf("")});
+  } else {
+    mutate_values(std::get<std::string>(entry), random,
+                  {'\0', '\xff', '{', '}', '[', '"', '\\', ',', ':'});
+  }
+}
+
 void mutate(Archive& archive, const Archive& other, Random& random) {
   const auto pick = [&](auto& entries) {
     return std::next(entries.begin(), random.below(length(entries)));
@@ -57,76 +75,109 @@ void mutate(Archive& archive, const Archive& other, Random& random) {
   } else if (action == 2) {
     const auto donor = pick(other.entries);
     archive.entries[donor->first] = donor->second;
-  } else if (auto* reals = std::get_if<Array<double>>(&entry->second)) {
-    mutate_values(*reals, random,
-                  {0.0, -1.0, 1.0, 1e-300, 1e99, -1e99, 1e300, HUGE_VAL, std::nan("")});
-  } else if (auto* integers = std::get_if<Indices>(&entry->second)) {
-    mutate_values(*integers, random,
-                  {Index{0}, Index{1}, Index{-1}, Index{1} << 20, Index{1} << 31, Index{1} << 61,
-                   std::numeric_limits<Index>::max(), std::numeric_limits<Index>::min()});
-  } else if (auto* floats = std::get_if<Array<float>>(&entry->second)) {
-    mutate_values(*floats, random, {0.0F, -1.0F, 1e-38F, 3e38F, HUGE_VALF, std::nanf("")});
   } else {
-    mutate_values(std::get<std::string>(entry->second), random, {'\0', '\xff', '{'});
+    mutate_entry(entry->second, random);
   }
 }
 
+constexpr std::size_t kVersionByte = 8;
+
 // Changes a byte and repairs the checksum, by the plain bitwise CRC-32.
-void mutate_byte(std::string& bytes, Random& random) {
+std::string with_byte(std::string bytes, std::size_t place, char value) {
   const std::size_t body = bytes.size() - 4;
-  bytes[random.below(static_cast<Index>(body))] = static_cast<char>(random.below(256));
+  bytes[place] = value;
   std::uint32_t crc = ~0U;
   for (std::size_t at = 0; at < body; ++at) {
     crc ^= static_cast<unsigned char>(bytes[at]);
     for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (0xEDB88320U * (crc & 1));
   }
   for (int k = 0; k < 4; ++k) bytes[body + k] = static_cast<char>(~crc >> (8 * k));
+  return bytes;
+}
+
+// A file's entries as they are stored, without migration.
+struct Stored {
+  explicit Stored(const std::string& bytes)
+      : version(bytes[kVersionByte]),
+        archive(Archive::from_bytes(
+            with_byte(bytes, kVersionByte, Archive().to_bytes()[kVersionByte]))) {}
+
+  char version;
+  Archive archive;
+};
+
+// The bytes of a file with changes to it, or to one of its parts if it is a pipeline.
+std::string mutated(Stored file, const Archive& other, Random& random) {
+  auto& entries = file.archive.entries;
+  const auto part = entries.find(text("step", random.below(3)));
+  const auto bytes = [&] { return with_byte(file.archive.to_bytes(), kVersionByte, file.version); };
+  if (part != entries.end()) {
+    part->second = mutated(Stored(std::get<std::string>(part->second)), other, random);
+    return bytes();
+  }
+  const Index changes = random.below(5);
+  if (changes == 4 && entries.count("python") > 0) {
+    mutate_entry(entries["python"], random);  // The migration reads it.
+    return bytes();
+  }
+  for (Index k = 0; k < changes && !entries.empty(); ++k) mutate(file.archive, other, random);
+  if (changes > 0) return bytes();
+  const std::string whole = bytes();
+  const Index place = random.below(length(whole) - 4);
+  return with_byte(whole, place, static_cast<char>(random.below(256)));
+}
+
+Measures queries(Index n_features) {
+  return points(Matrix(12, std::clamp<Index>(n_features, 1, 100), 0.25));
 }
 
 // Reads the bytes, and returns what a program would then do with the result.
-std::function<void(const Measures&)> read(const std::string& bytes) {
+std::function<void()> read(const std::string& bytes) {
   const Archive archive = Archive::from_bytes(bytes);
   if (archive.entries.count("phases") > 0) {
-    return [map = FeatureMap::from_archive(archive)](const Measures& x) { map.transform(x); };
+    return [map = FeatureMap::from_archive(archive)] { map.transform(queries(2)); };
   }
   if (archive.entries.count("mean") > 0) {
-    return [prior = Shrinkage::from_archive(archive)](const Measures& x) { prior.transform(x); };
+    return [prior = Shrinkage::from_archive(archive)] { prior.transform(queries(2)); };
   }
   if (archive.entries.count("min_group_size") > 0) {
-    return [model = TransferModel::from_archive(archive)](const Measures& x) {
-      model.predict(x, Indices(x.size(), 0));
+    return [model = TransferModel::from_archive(archive)] {
+      model.predict(queries(2), Indices(12, 0));
     };
   }
-  return [model = Model::from_archive(archive)](const Measures& x) {
+  return [model = Model::from_archive(archive)] {
+    const Measures x = queries(model.n_features());
     model.to_archive();
     if (model.method() != Method::precomputed) {
       model.predict(x);
       model.explain(x.subset({0}));
     } else if (model.solution().n_training < 1000) {
       model.predictions_from(model.decision_function(Matrix(1, model.solution().n_training, 0.5)));
+      model.predict(x);  // Its steps may make kernel rows.
     }
   };
 }
 
 int fuzz(const std::string& folder, Index inputs, std::uint64_t seed) {
   std::set<std::filesystem::path> paths(std::filesystem::recursive_directory_iterator(folder), {});
-  std::vector<Archive> corpus;
+  std::vector<Stored> corpus;
   for (const auto& path : paths) {
-    if (path.extension() == ".smm") corpus.push_back(Archive::load(path));
+    if (path.extension() != ".smm") continue;
+    const Archive archive = Archive::load(path);
+    corpus.emplace_back(read_file(path, [](std::string_view) {}));
+    // As the library saves it again, a pipeline is a model with steps.
+    const bool pipeline = archive.entries.count("step0") > 0;
+    corpus.emplace_back(
+        (pipeline ? Model::from_archive(archive).to_archive() : archive).to_bytes());
   }
   require(!corpus.empty(), "there is no model in ", folder);
-  const Measures queries = points(Matrix(12, 2, 0.25));
   Random random(seed);
   Index accepted = 0;
   for (Index input = 0; input < inputs; ++input) {
-    Archive archive = corpus[random.below(length(corpus))];
-    const Index changes = archive.entries.size() > 4 ? random.below(4) : 0;
-    for (Index k = 0; k < changes; ++k)
-      mutate(archive, corpus[random.below(length(corpus))], random);
-    std::string bytes = archive.to_bytes();
-    if (changes == 0) mutate_byte(bytes, random);
+    const Archive& other = corpus[random.below(length(corpus))].archive;
+    const std::string bytes = mutated(corpus[random.below(length(corpus))], other, random);
     largest_allocation = 0;
-    std::function<void(const Measures&)> use;
+    std::function<void()> use;
     try {
       use = read(bytes);
     } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a refusal is right.
@@ -136,7 +187,7 @@ int fuzz(const std::string& folder, Index inputs, std::uint64_t seed) {
     if (!use) continue;
     ++accepted;
     try {
-      use(queries);
+      use();
     } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): as above.
     }
   }
