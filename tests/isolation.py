@@ -28,7 +28,9 @@ def run_python(*arguments, env=None, timeout=300):
 def isolated(function, **options):
     """The JSON-able result of a module-level function, called in a new interpreter."""
     module, name = function.__module__, function.__name__
-    code = f"import json, {module}; print(json.dumps({module}.{name}()))"
+    folder = str(Path(sys.modules[module].__file__).parent)
+    code = f"import json, sys; sys.path.append({folder!r}); import {module}"
+    code += f"; print(json.dumps({module}.{name}()))"
     return json.loads(run_python("-c", code, **options).splitlines()[-1])
 
 
