@@ -199,7 +199,7 @@ def test_libsvm_features_keep_their_indices(run, tmp_path):
 def test_tiny_classes(run, tmp_path, kinds, search):
     rows = (f"{i},{kind},{ord(kind) + j / 10}\n" for i, kind in enumerate(kinds) for j in range(2))
     (tmp_path / "cells.csv").write_text("sample,kind,x\n" + "".join(rows))
-    run(f"{TRAIN} {search}")
+    run(f"{TRAIN} --kernel rbf {search}")
     assert "".join(parse(run("predict m.smm cells.csv")).prediction) == kinds
 
 
@@ -351,7 +351,7 @@ def test_models_of_format_1_keep_their_predictions(run, name):
 
 
 def test_a_bag_that_loses_all_its_rows_keeps_its_place(run, cells):
-    run(f"{TRAIN} --folds 0")
+    run(f"{TRAIN} --folds 0 --kernel rbf")
     whole = parse(run("predict m.smm cells.csv"))
     cells.loc[29:59, "x"] = np.nan
     cells.to_csv("gaps.csv", index=False)
@@ -371,14 +371,14 @@ def test_a_table_without_a_header_is_remembered(run, cells):
 
 
 def test_samples_of_one_patient_share_a_fold(run, rng):
-    patients = np.arange(1200) // 30
-    frame = pd.DataFrame(rng.normal(0, 3, (40, 3))[patients] + rng.normal(size=(1200, 3)))
-    frame = frame.add_prefix("x").assign(sample=np.arange(1200) // 10, patient_id=patients)
+    patients = np.arange(3000) // 30
+    frame = pd.DataFrame(rng.normal(0, 3, (100, 6))[patients] + rng.normal(size=(3000, 6)))
+    frame = frame.add_prefix("x").assign(sample=np.arange(3000) // 10, patient_id=patients)
     frame.assign(kind=patients % 2).to_csv("cells.csv", index=False)
     command = "train cells.csv --bag sample --label kind --no-probabilities"
     report = run(command)
-    assert "40 by patient_id" in report
-    assert figure(report, "support measure machine") < 70
+    assert "100 by patient_id" in report
+    assert figure(report, "support measure machine") < 65
     assert figure(run(f"{command} --no-group"), "support measure machine") > 80
 
 
@@ -402,8 +402,8 @@ def cohort(run, rng, tmp_path):
 
 @pytest.mark.slow
 def test_a_folder_of_fcs_files_from_sheet_to_report(run, cohort, tmp_path):
-    flags = "--label kind --group who --permutations 19 --report r.html --model m.smm"
-    report = run(f"train cohort --sheet sheet.csv {flags}")
+    flags = "--label kind --group who --covariates age sex --permutations 19 --report r.html"
+    report = run(f"train cohort --sheet sheet.csv {flags} --model m.smm")
     assert "4,000 rows from 20 files" in report
     assert figure(report, "support measure machine") > 90
     assert "p = 0.05 in 19 permutations" in report
@@ -412,6 +412,7 @@ def test_a_folder_of_fcs_files_from_sheet_to_report(run, cohort, tmp_path):
     assert (
         predictions[["sample", "prediction"]].values.tolist() == cohort.iloc[:, :2].values.tolist()
     )
+    assert "--sheet" in run("predict m.smm cohort", fails=True)
     alone = parse(run("predict m.smm cohort/s01.fcs --sheet sheet.csv"))
     assert alone.score.tolist() == pytest.approx([predictions.score[1]], abs=1e-4)
 
@@ -443,7 +444,7 @@ def test_each_patch_gets_its_score_and_its_place(run, rng, tmp_path, classes):
         {"slide": [f"{i:02d}" for i in range(12)], "kind": np.arange(12) % classes}
     )
     sheet.to_csv("sheet.csv", index=False)
-    run("train slides --sheet sheet.csv --label kind --folds 0 --model m.smm")
+    run("train slides --sheet sheet.csv --label kind --folds 0 --kernel rbf --model m.smm")
     run("predict m.smm slides --points points.csv")
     found = pd.read_csv("points.csv")
     scores = ["score"] if classes == 2 else ["score_0_vs_1", "score_0_vs_2", "score_1_vs_2"]
@@ -451,3 +452,23 @@ def test_each_patch_gets_its_score_and_its_place(run, rng, tmp_path, classes):
     assert found[["x", "y"]].values.tolist() == np.tile(coords, (12, 1)).tolist()
     expected = np.concatenate(smm.load("m.smm").explain(smm.read("slides").X))
     assert_allclose(found[scores].squeeze(), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_scaled"),
+    [("", False), ("--log x", True), ("--kernel rbf", True), ("--gamma 1", True)],
+)
+def test_the_learned_kernel_gets_no_log_scale_unasked(run, cells, flags, is_scaled):
+    cells.assign(x=np.exp(cells.x)).to_csv("cells.csv", index=False)
+    assert ("Log scale" in run(f"{TRAIN} --folds 0 {flags}")) == is_scaled
+    expected = smm.load("m.smm").decision_function(smm.read("cells.csv", by="sample").X)
+    assert_allclose(parse(run("predict m.smm cells.csv")).score, expected, atol=1e-4)
+
+
+def test_a_covariate_decides(run, cells):
+    site = np.where(np.arange(len(cells)) // 30 % 2, "north", "south")
+    cells.assign(kind=site, site=site).to_csv("cells.csv", index=False)
+    run(f"{TRAIN} --covariates site --folds 0")
+    cells.assign(site=site[::-1]).to_csv("new.csv", index=False)
+    assert parse(run("predict m.smm new.csv")).prediction.tolist() == site[::-30].tolist()
+    assert main([*TRAIN.split(), "--covariates", "site", "--kernel", "rbf", "--folds", "0"]) == 1

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 import supportmeasure as smm
 
+from .. import _core
 from .._readers.study import Study
 from .output import report
 
@@ -68,11 +69,17 @@ def make_machine(study: Study, options: Namespace) -> Any:
     )
 
 
-def fit(model: Any, X: smm.Measures, y: Any, progress: bool) -> tuple[Any, Any, smm.Measures]:
-    """What is saved, the machine in it, and the measures that the machine saw."""
+def is_learned(study: Study, options: Namespace) -> bool:
+    """Whether the machine will use the learned kernel, as "auto" may or may not choose it."""
+    settings = make_machine(study, options)._options(study.X, None)
+    return _core.kernel_for(study.X._core, settings.kernel, settings.machine).name == "learned"
+
+
+def fit(model: Any, X: smm.Measures, y: Any, progress: bool) -> tuple[Any, Any]:
+    """What is saved, and the machine in it."""
     *fillers, last = model.steps if isinstance(model, Pipeline) else [("machine", model)]
     for _, filler in fillers:
         X = filler.fit_transform(X)
     fitted = last[1].set_params(verbose=progress).fit(X, y)
     machine = getattr(fitted, "best_estimator_", fitted).set_params(verbose=False)
-    return Pipeline([*fillers, ("machine", machine)]) if fillers else machine, machine, X
+    return Pipeline([*fillers, ("machine", machine)]) if fillers else machine, machine

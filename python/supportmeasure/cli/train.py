@@ -31,10 +31,12 @@ def run(options: Namespace) -> None:
 
     # These import scikit-learn, which a fault in the file need not wait for.
     from .._estimators.steps import behind_log_scale, log_scaled
-    from .recipe import fit, make_model
+    from .recipe import fit, is_learned, make_model
 
     model, X, y = make_model(study, options), study.X, study.labels.values
-    if scales := _log_scales(study, options):
+    # The learned kernel finds its own scales.
+    is_raw = options.log == ["none"] or (not options.log and is_learned(study, options))
+    if scales := {} if is_raw else choose_log_scales(X, options.log):
         X = log_scaled(X, scales)
         study.facts.append(("Log scale", f"{listing(scales)} (see --log)"))
         report(*study.facts[-1])
@@ -42,9 +44,9 @@ def run(options: Namespace) -> None:
 
     fitted = None
     if options.model is not None:
-        fitted, machine, _ = fit(model, X, y, progress=sys.stderr.isatty())
+        fitted, machine = fit(model, X, y, progress=sys.stderr.isatty())
         smm.save(behind_log_scale(fitted, scales), options.model, notes=study.notes)
-        settings = [counted(len(machine.support_), "support measure")]
+        settings = [f"{machine.kernel_} kernel", counted(len(machine.support_), "support measure")]
         settings += [] if y is None else [f"C {machine.C_:.3g}"]
         report("Model", f"saved as {options.model} ({', '.join(settings)})")
     else:
@@ -90,10 +92,6 @@ def _check_labels(study: Study, options: Namespace) -> None:
             f"column {name!r} has {len(distinct):,} classes for {len(y):,} measures, like a "
             "column of ids; check --label, or give --task classification"
         )
-
-
-def _log_scales(study: Study, options: Namespace) -> dict[str, float]:
-    return {} if options.log == ["none"] else choose_log_scales(study.X, options.log)
 
 
 def _evaluate(model: Any, X: smm.Measures, y: Any, options: Namespace) -> Any:
