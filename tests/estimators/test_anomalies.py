@@ -87,7 +87,9 @@ def test_a_group_is_judged_alike_however_it_is_stored(rng):
     ):
         np.testing.assert_allclose(model.score_samples(same), expected[: len(same)], atol=1e-6)
     points = smm.concatenate([support, gaussian])[:-1]
-    np.testing.assert_allclose(model.score_samples(points), model.score_samples(support), atol=1e-6)
+    np.testing.assert_allclose(
+        model.score_samples(points), model.score_samples(smm.points(support)), atol=1e-6
+    )
 
 
 @both_kernels

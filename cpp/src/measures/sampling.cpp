@@ -29,7 +29,7 @@ double sample_size(const Measures& x, Index i) {
 
 Components empty_like(const Measures& x) {
   Components none = x.subset({}).compact();
-  if (x.data()->atoms.empty()) none.means = {};
+  if (!x.data()->atoms.empty()) none.means = x.data()->means;
   return none;
 }
 
