@@ -18,12 +18,6 @@ from .loop import Candidate, is_machine
 
 # Each has 1 in the middle, so the middle candidate of their product is the estimator itself.
 _FACTORS = {"gamma": (0.25, 1, 4), "level2_gamma": (0.25, 1, 4), "C": (0.1, 1, 10)}
-# What is varied for each kernel. Setting a width would turn a learned model into an RBF one.
-_VARIED = {
-    "learned": ("C",),
-    **dict.fromkeys(["rbf", "poly", "laplacian"], ("gamma", "level2_gamma", "C")),
-}
-_VARIED_OTHERWISE = ("level2_gamma", "C")
 
 
 def default_candidates(estimator: Any, X: Any, y: Any) -> list[Candidate]:
@@ -34,13 +28,16 @@ def default_candidates(estimator: Any, X: Any, y: Any) -> list[Candidate]:
         )
     measures = as_measures(X)
     classes = encode_labels(y)[0] if is_classifier(estimator) else None
-    kernel = estimator._options(measures, classes).kernel
+    options = estimator._options(measures, classes)
+    kernel = _core.kernel_for(measures._core, options.kernel, options.machine)
+    learned = kernel.name == "learned"
+    linear = _core.level2_for(measures._core, options.kernel) == _core.Level2.linear
     idle = {
-        "level2_gamma": _core.level2_for(measures._core, kernel) == _core.Level2.linear,
+        "gamma": learned or not kernel.uses_gamma,
+        "level2_gamma": learned or linear,
         "C": not hasattr(estimator, "C") or (is_classifier(estimator) and estimator.nu),
     }
-    varied = _VARIED.get(estimator.kernel, _VARIED_OTHERWISE)
-    axes = {name: _FACTORS[name] for name in varied if not idle.get(name)}
+    axes = {name: factors for name, factors in _FACTORS.items() if not idle[name]}
     return [
         Candidate(estimator, dict(zip(axes, factors, strict=True)))
         for factors in product(*axes.values())
