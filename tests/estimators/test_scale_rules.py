@@ -19,7 +19,7 @@ def test_documented_defaults():
     expected = {
         "C": "scale",
         "nu": None,
-        "kernel": "rbf",
+        "kernel": "auto",
         "gamma": "scale",
         "level2": "auto",
         "level2_gamma": "scale",

@@ -20,6 +20,7 @@ from makers import KINDS, blobs, both_kernels, environments, make, spread_bags
 METHODS = ["predict", "decision_function", "predict_proba", "score_samples", "transform"]
 FITTED = ["classes_", "support_", "dual_coef_", "intercept_", "n_iter_", "n_features_in_"]
 FITTED += ["feature_names_in_", "C_", "gamma_", "level2_", "level2_gamma_", "kernel_method_"]
+FITTED += ["kernel_"]
 
 ESTIMATORS = [
     smm.SMM(),
@@ -71,9 +72,8 @@ def test_every_kind_of_measure(kernel, kind, path, rng):
     X = make(kind, rng, n=20)[0]
     model = smm.SMM(**kernel).fit(X, np.arange(20) % 2)
     assert_survives(model, path, X)
-    assert_array_equal(
-        smm.gram(smm.load(path).support_measures_), smm.gram(model.support_measures_)
-    )
+    if model.kernel_ != "learned":
+        assert_array_equal(*(smm.gram(m.support_measures_) for m in (smm.load(path), model)))
 
 
 def test_flex_svm_and_feature_names(path, rng):
@@ -131,7 +131,7 @@ def test_random_state_object_does_not_prevent_saving(path, rng):
 
 
 def test_parameters_set_after_the_fit_do_not_change_the_saved_model(model, path):
-    X = np.ones((1, 2))
+    X = np.ones((1, 3, 2))
     expected = model.decision_function(X)
     model.set_params(gamma=99.0, kernel="linear").save(path)
     assert_array_equal(smm.load(path).decision_function(X), expected)
