@@ -237,6 +237,7 @@ def test_bad_input_is_named(bags, centres, y):
     assert not pyplot.get_fignums()
 
 
+@pytest.mark.slow
 def test_without_matplotlib_the_error_names_the_extra():
     code = "import sys; sys.modules['matplotlib'] = None; import supportmeasure.plot"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
