@@ -79,6 +79,7 @@ py::class_<T> saved_class(py::module_& module, const char* name) {
 void bind_measures(py::module_& module);
 void bind_options(py::module_& module);
 void bind_models(py::module_& module);
+void bind_findings(py::module_& module);
 void bind_two_sample(py::module_& module);
 
 }  // namespace smm::python

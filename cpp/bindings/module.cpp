@@ -76,5 +76,6 @@ PYBIND11_MODULE(_core, module) {
   bind_options(module);
   bind_kernels(module);
   bind_models(module);
+  bind_findings(module);
   bind_two_sample(module);
 }

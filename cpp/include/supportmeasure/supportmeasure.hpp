@@ -4,6 +4,7 @@
 #include <supportmeasure/archive.hpp>
 #include <supportmeasure/array.hpp>
 #include <supportmeasure/features.hpp>
+#include <supportmeasure/findings.hpp>
 #include <supportmeasure/kernel.hpp>
 #include <supportmeasure/measures.hpp>
 #include <supportmeasure/model.hpp>

@@ -73,7 +73,7 @@ TrainingSet Learner::weighed_on(const Indices& train, Weighting& weighting) cons
   return set;
 }
 
-std::shared_ptr<Model::State> Learner::fit() const {
+std::shared_ptr<Model::State> Learner::fit(bool with_intervals) const {
   const Problem& problem = examples_.problem;
   const auto description = std::make_shared<Description>(description_);
   auto model = std::make_shared<Model::State>();
@@ -89,6 +89,8 @@ std::shared_ptr<Model::State> Learner::fit() const {
     const auto [least, most] =
         std::minmax_element(problem.sample.y.begin(), problem.sample.y.end());
     model->limits = {*least, *most};
+    if (with_intervals)
+      model->held_out = std::make_shared<const HeldOutErrors>(held_out_errors(*model));
   }
   if (problem.options.task == Task::classification) calibrate(*model);
   model->solution.support = take(examples_.measures, model->solution.support);
@@ -120,6 +122,23 @@ void Learner::calibrate(Model::State& model) const {
     sigmoids(p, 1) -= sigmoids(p, 0) * shift;
   }
   if (problem.options.probability) model.sigmoids = std::move(sigmoids);
+}
+
+// A few bags' labels shape their own descriptions, so each fold is weighed afresh. With many, and
+// in a catalogue, that part is too small to matter, and the work can wait until it is asked for.
+HeldOutErrors Learner::held_out_errors(const Model::State& model) const {
+  const Problem& problem = examples_.problem;
+  if (description_.atlas->shape.single || examples_.size() > HeldOutErrors::kEnough) {
+    const Weighting& weighting = last_step<Description>(model.steps)->weighting;
+    return {problem, as_points(weighting.apply(facts_)), model.solution};
+  }
+  TrainingSet set;
+  return {problem, model, examples_.folds, problem.sample.weights,
+          [&](const Indices& train) -> const TrainingKernel& {
+            Weighting unused;
+            set = weighed_on(train, unused);
+            return set.rows;
+          }};
 }
 
 Measures Learner::described(const Study& study, const Model::State& model,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learned/weighing.hpp"
-#include "train/training_set.hpp"
+#include "model/intervals.hpp"
 
 namespace smm {
 
@@ -15,8 +15,8 @@ class Learner {
   Learner(const Study& study, const Problem& problem, const Targets& targets,
           const TrainOptions& options);
 
-  /// The support indexes the study's measures.
-  std::shared_ptr<Model::State> fit() const;
+  /// The support indexes the study's measures. A fold's model needs no intervals.
+  std::shared_ptr<Model::State> fit(bool with_intervals = false) const;
 
   /// Some of the study's measures, after the steps of a model of it.
   static Measures described(const Study& study, const Model::State& model, const Indices& measures);
@@ -25,6 +25,7 @@ class Learner {
   /// All examples under the kernel that those in `train` give, whose weighting is returned too.
   TrainingSet weighed_on(const Indices& train, Weighting& weighting) const;
   void calibrate(Model::State& model) const;
+  HeldOutErrors held_out_errors(const Model::State& model) const;
 
   const TrainOptions& options_;
   Examples examples_;

@@ -1,5 +1,6 @@
 // What a model has learned, point by point.
 #include "base/parallel.hpp"
+#include "learned/influence.hpp"
 #include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
@@ -7,8 +8,11 @@
 namespace smm {
 namespace {
 
-void require_linear(const Term& term, const char* name) {
-  require(term.level2.type == Level2::linear, name,
+void require_linear(const Model::State& model, const char* name) {
+  require(last_step<Description>(model.steps) == nullptr, name,
+          " needs a decision that is the mean of one function, which the learned kernel's is not; "
+          "use explain, or refit with kernel='rbf' and level2='linear'");
+  require(model.measures().term().level2.type == Level2::linear, name,
           " needs level2='linear', under which the decision is a mean of one function; "
           "use explain, or refit");
 }
@@ -116,7 +120,7 @@ double total_deviation(const Scaling& scaling, const Measures& x, Index i, const
 
 Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
   const Scope scope(runtime);
-  require_linear(state_->measures().term(), "witness");
+  require_linear(*state_, "witness");
   Matrix values = state_->sums(apply(without_widths(state_->steps), points(locations)));
   for (Index at = 0; at < length(values.values); ++at) {
     values.values[at] += solution().intercept[at % values.cols];
@@ -126,6 +130,7 @@ Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
 
 Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
+  if (last_step<Description>(state_->steps) != nullptr) return explain_learned(*state_, measures);
   const Measures x = apply(state_->steps, measures);
   state_->measures().require_comparable(x);
   const Stage stage("Explaining");
@@ -155,10 +160,10 @@ Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
 // C_f is |f| for the linear kernel, and at most sqrt(2 gamma) |f| for the RBF.
 Matrix Model::risk_deviation_bound(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
+  require_linear(*state_, "risk_deviation_bound");
   const Measures x = apply(state_->steps, measures);
   const Term& term = state_->measures().term();
   const Level1Kernel& level1 = term.level1;
-  require_linear(term, "risk_deviation_bound");
   const std::optional<double> steepness = level1.form->steepness(level1);
   require(
       steepness.has_value(),

@@ -2,6 +2,7 @@
 #include "base/parallel.hpp"
 #include "learned/description.hpp"
 #include "measures/validation.hpp"
+#include "model/intervals.hpp"
 #include "model/state.hpp"
 
 namespace smm {
@@ -164,6 +165,7 @@ void Model::State::write(const Writer& out) const {
   write_steps(out, steps);
   if (!limits.empty()) out("limits", limits);
   if (support) support->write(out);
+  if (held_out) held_out->write(out.in("held_out"));
   if (normality) normality->write(out.in("normality"));
 }
 
@@ -175,6 +177,8 @@ Model Model::State::read(const Reader& in) {
   state->steps = read_steps(in);
   if (in.has("limits")) in("limits", state->limits);
   check_shapes(in, *state);
+  if (in.has("held_out.n_units"))
+    state->held_out = std::make_shared<const HeldOutErrors>(in.in("held_out"), *state);
   return Model(std::move(state));
 }
 

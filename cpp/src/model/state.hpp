@@ -7,6 +7,8 @@
 
 namespace smm {
 
+struct HeldOutErrors;
+
 struct Model::State {
   Steps steps;
   std::shared_ptr<const SupportMeasures> support;  // Null for a precomputed Gram.
@@ -16,6 +18,7 @@ struct Model::State {
   bool break_ties = false;
   std::vector<double> limits;  // Of the decisions: none, or the least and the greatest.
   std::optional<Normality> normality;
+  std::shared_ptr<const HeldOutErrors> held_out;  // Of a regressor; may be null.
 
   /// Throws for a precomputed Gram.
   const SupportMeasures& measures() const;

@@ -2,6 +2,8 @@
 #include "gram/rows.hpp"
 #include "learned/learner.hpp"
 #include "measures/validation.hpp"
+#include "model/intervals.hpp"
+#include "model/state.hpp"
 
 namespace smm {
 namespace {
@@ -55,7 +57,7 @@ Model train(const Measures& x, const Targets& targets, const TrainOptions& optio
       const Study study(x.subset(used), problem.sample.weights, options.machine.seed);
       Targets own = targets;
       if (!own.queries.empty()) own.queries = take(own.queries, used);
-      return relabelled(Learner(study, problem, own, options).fit(), used, x.size());
+      return relabelled(Learner(study, problem, own, options).fit(true), used, x.size());
     }
     const Measures measures = x.subset(used).loaded();
     require_usable(measures, x.n_features());
@@ -67,7 +69,11 @@ Model train(const Measures& x, const Targets& targets, const TrainOptions& optio
         TrainingGram(measures, problem.sample.weights, options.kernel, {level2}, options.cache_size)
             .under(level2, reused, true);
     std::vector<Dual> cold;
-    return fit_model(problem, set, cold, used, x.size());
+    if (options.machine.task != Task::regression)
+      return fit_model(problem, set, cold, used, x.size());
+    const auto model = solve_model(problem, set, cold);
+    model->held_out = std::make_shared<const HeldOutErrors>(problem, set.x, model->solution);
+    return relabelled(model, used, x.size());
   });
 }
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
 
 from .. import _core, _kernels
 from .._calls.options import (
@@ -27,8 +28,20 @@ from .._data.arrays import Floats, Integers, as_matrix, is_frame
 from .._data.labels import as_values, as_weights, group_codes
 from .._data.measures import Measures, as_measures
 from .base import Estimator
+from .findings import Population, classes_of, population
 
 Classes = NDArray[Any] | None
+
+
+def _has_findings(machine: Machine) -> bool:
+    """Before `fit`, whether it may come to have them."""
+    kernel = machine.kernel_ if machine.__sklearn_is_fitted__() else machine.kernel
+    if kernel not in ("auto", "learned") or machine._task == _core.Task.one_class:
+        raise AttributeError(
+            "feature_importances_ and populations need a model that was trained on labels with "
+            "kernel='learned'"
+        )
+    return True
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -332,11 +345,44 @@ class Machine(Estimator):
         list of ndarray of shape (size,), or (size, pairs of classes) for more than two classes
             The derivative of the decision in the point's weight. With ``pool="mean"`` the
             weights are rescaled to sum to 1 again, so the values average 0 over the measure.
+            Under the learned kernel the derivative is averaged along the way from the average
+            training measure to this one.
         """
         measures = self._new_measures(X)
         with running(self.n_jobs, self.verbose) as run:
             values = flat(self._explained.explain(measures._core, run))
         return np.split(values, np.cumsum(measures.sizes))[:-1]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """How much the decisions vary with each feature, then each covariate. They sum to 1."""
+        _has_findings(self)
+        return _core.feature_importances(self._explained, quietly(self.n_jobs))
+
+    @available_if(_has_findings)
+    def populations(self, X: Any, y: ArrayLike) -> list[Population]:
+        """Find the sets of similar points whose share of a measure tells its class.
+
+        Needs the learned kernel.
+
+        Parameters
+        ----------
+        X : measures
+            The training measures, or new ones.
+        y : array-like of shape (n,)
+            Outside classification, its quarters are the classes.
+
+        Returns
+        -------
+        list of Population
+            At most ten, the most telling first. Each has a ``centre`` in the data's units,
+            ``shares`` by class, the ``features`` that set it apart, and a ``text``.
+        """
+        measures = self._new_measures(X)
+        labels, codes = classes_of(y, self._task)
+        with running(self.n_jobs, self.verbose) as run:
+            found = _core.populations(self._explained, measures._core, codes, run)
+        return [population(each, labels, self._names) for each in found]
 
     def risk_deviation_bound(self, X: Any) -> Floats:
         """Bound how far the loss of a measure's decision is from the mean loss over its points.

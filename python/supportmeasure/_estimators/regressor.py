@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .. import _core
+from .._calls.options import number, running
 from .._data.arrays import Floats
 from .base import fill_docs
 from .machine import Machine
@@ -62,3 +64,27 @@ class SMMRegressor(RegressorMixin, Machine):
     def predict(self, X: Any) -> Floats:
         """Return each measure's value."""
         return self._from_decisions(X, self._predict_from)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Return an interval about each prediction, from the errors on held-out training measures.
+
+        The first call may cross-validate, which takes as long as a few fits. The result stays
+        with the model, and is saved with it.
+
+        Parameters
+        ----------
+        X : measures
+        coverage : float, default=0.9
+            The share of new measures, if they are like the training ones, whose interval holds
+            the truth. It takes about 1 / (1 - coverage) training measures; with fewer the
+            intervals are infinite.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            The lower and the upper ends.
+        """
+        with running(self.n_jobs, self.verbose) as run:
+            self._model = _core.with_intervals(self._explained, run)
+            radius = _core.interval_radius(self._model, number("coverage", coverage), run)
+        return np.add.outer(self.predict(X), [-radius, radius])

@@ -48,8 +48,8 @@ class Transfer(Machine):
     @property
     def _explained(self) -> _core.Model:
         raise AttributeError(
-            f"{type(self).__name__} decides a row by its group too, so it has no explanation or "
-            "support measures of rows alone; use SMM or SMMRegressor"
+            f"{type(self).__name__} decides a row by its group too, so it has no explanation, "
+            "intervals or support measures of rows alone; use SMM or SMMRegressor"
         )
 
     @property

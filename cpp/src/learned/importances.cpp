@@ -1,0 +1,189 @@
+// From how much the decisions vary with each fact, to how much they do with each feature.
+#include <Eigen/LU>
+
+#include <supportmeasure/findings.hpp>
+
+#include "base/parallel.hpp"
+#include "learned/slopes.hpp"
+
+namespace smm {
+namespace {
+
+constexpr Index kMostProbes = 256;
+constexpr Index kLeastProbes = 32;
+constexpr Index kProbedValues = Index{1} << 29;
+
+// What the decisions do around some of the support measures.
+struct Sensitivity {
+  std::vector<double> terms;        // The variance of each term's part of the decisions.
+  std::vector<double> coordinates;  // The mean of (slope times deviation)^2.
+  Matrix trends;                    // Outputs x coordinates: the mean slope times deviation.
+
+  // A support measure's own bump in the decision fits its noise, and is left out of its slopes.
+  explicit Sensitivity(const Slopes& slopes) {
+    const FloatMatrix& support = slopes.support();
+    const Indices probes =
+        spaced(support.rows,
+               std::clamp(kProbedValues / (1 + length(support.values)), kLeastProbes, kMostProbes));
+    coordinates.assign(support.cols, 0.0);
+    trends = Matrix(slopes.n_outputs(), support.cols, 0.0);
+    std::vector<Matrix> parts(probes.size());
+    const Index step = 4 * available_threads();
+    for (Index first = 0; first < length(probes); first += step) {
+      std::vector<FloatMatrix> found(std::min(step, length(probes) - first));
+      parallel_each(length(found), static_cast<double>(support.values.size()), [&](Index k) {
+        const Index s = probes[first + k];
+        found[k] = slopes.at(support.row(s), {1}, s);
+        parts[first + k] = slopes.parts(support.row(s));
+      });
+      for (const FloatMatrix& one : found) add(one, slopes.deviations());
+    }
+    set_terms(parts);
+  }
+
+ private:
+  void add(const FloatMatrix& slopes, const std::vector<float>& deviations) {
+    for (Index p = 0; p < slopes.rows; ++p) {
+      for (Index j = 0; j < slopes.cols; ++j) {
+        const double change = double{slopes(p, j)} * deviations[j];
+        coordinates[j] += square(change);
+        trends(p, j) += change;
+      }
+    }
+  }
+
+  void set_terms(const std::vector<Matrix>& parts) {
+    if (parts.empty()) return;
+    terms.assign(parts[0].cols, 0.0);
+    for (Index at = 0; at < length(parts[0].values); ++at) {
+      double mean = 0;
+      for (const Matrix& one : parts) mean += one.values[at] / static_cast<double>(parts.size());
+      for (const Matrix& one : parts) terms[at % length(terms)] += square(one.values[at] - mean);
+    }
+  }
+};
+
+// Shares each fact's importance among the inputs behind it.
+class Credit {
+ public:
+  explicit Credit(const Description& description)
+      : description_(description),
+        atlas_(*description.atlas),
+        d_(atlas_.space.d()),
+        owners_(description.covariates.owners()),
+        landmarks_(unwhitened(atlas_.fine.centres())),
+        directions_(unwhitened(description.detector.directions)),
+        inputs_(atlas_.space.n_features() + description.covariates.names().size(), 0.0) {}
+
+  /// The coordinates from `first` to `end` are one term, and share `total`.
+  void add_term(const Sensitivity& found, Index first, Index end, double total) {
+    const Indices coordinates = range(first, end);
+    const double unit = total / std::max(sum(take(found.coordinates, coordinates)), 1e-290);
+    std::vector<Indices> of_landmarks(kParts);
+    for (const Index j : coordinates) {
+      const Index fact = description_.weighting.facts[j];
+      const Index part = part_of(fact);
+      if (part == kShares || part == kClosest || part == kEmbedding) {
+        of_landmarks[part].push_back(j);
+      } else {
+        add_fact(fact, unit * found.coordinates[j]);
+      }
+    }
+    // A catalogue's embedding mixes all its landmarks, so the other terms speak for it.
+    for (Index part = 0; !atlas_.shape.single && part < kParts; ++part) {
+      for (const Index j : of_landmarks[part])
+        spread(contrast(found.trends, j, of_landmarks[part]), unit * found.coordinates[j]);
+    }
+  }
+
+  std::vector<double> shares() {
+    // A model that decides nothing has no favourite.
+    if (!(sum(inputs_) > 0)) inputs_.assign(inputs_.size(), 1.0);
+    const double total = sum(inputs_);
+    for (double& value : inputs_) value /= total;
+    return inputs_;
+  }
+
+ private:
+  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+  // From y to x.
+  Rows unwhitened(const FloatMatrix& y) const {
+    const Eigen::Map<const Rows> rows(y.values.data(), y.rows, d_);
+    const FloatMatrix& map = atlas_.space.whitening();
+    if (map.rows == 0 || y.rows == 0) return rows;
+    const Rows inverse = Eigen::Map<const Rows>(map.values.data(), d_, d_).inverse();
+    return rows.lazyProduct(inverse.transpose());
+  }
+
+  Index part_of(Index fact) const {
+    if (fact >= description_.first_covariate()) return kParts;
+    const auto& starts = atlas_.starts;
+    return std::upper_bound(starts.begin(), starts.end(), fact) - starts.begin() - 1;
+  }
+
+  void add_fact(Index fact, double amount) {
+    const Indices& live = atlas_.space.live();
+    const Index part = part_of(fact);
+    Index k = fact - atlas_.starts[part];
+    if (fact >= description_.first_score()) {
+      spread(directions_.row(fact - description_.first_score()).array().square().cast<double>(),
+             amount);
+    } else if (part == kParts) {
+      inputs_[atlas_.space.n_features() + owners_[fact - description_.first_covariate()]] += amount;
+    } else if (part == kCorrelations) {
+      Index a = 0;
+      for (; k >= d_ - 1 - a; ++a) k -= d_ - 1 - a;
+      inputs_[live[a]] += amount / 2;
+      inputs_[live[a + 1 + k]] += amount / 2;
+    } else {
+      inputs_[live[k % d_]] += amount;
+    }
+  }
+
+  // What sets a landmark apart from its near neighbours that act differently on the decisions.
+  Eigen::ArrayXd contrast(const Matrix& trends, Index j, const Indices& others) const {
+    const auto place = [&](Index coordinate) {
+      const Index fact = description_.weighting.facts[coordinate];
+      return landmarks_.row(fact - atlas_.starts[part_of(fact)]).array();
+    };
+    Eigen::ArrayXd features = Eigen::ArrayXd::Constant(d_, 1e-100);
+    for (const Index other : others) {
+      double change = 0;
+      for (Index p = 0; p < trends.rows; ++p) change += square(trends(p, j) - trends(p, other));
+      const Eigen::ArrayXd gaps = (place(j) - place(other)).square().cast<double>();
+      features += gaps * (change / std::pow(gaps.sum() + 1e-6, 3));
+    }
+    return features;
+  }
+
+  void spread(const Eigen::ArrayXd& over, double amount) {
+    const double total = over.sum();
+    for (Index k = 0; total > 0 && k < d_; ++k)
+      inputs_[atlas_.space.live()[k]] += amount * over[k] / total;
+  }
+
+  const Description& description_;
+  const Atlas& atlas_;
+  Index d_;
+  Indices owners_;
+  Rows landmarks_;
+  Rows directions_;
+  std::vector<double> inputs_;
+};
+
+}  // namespace
+
+std::vector<double> feature_importances(const Model& model, const Runtime& runtime) {
+  const Scope scope(runtime);
+  Credit credit(description_of(model.state(), "feature_importances_"));
+  const Sensitivity found{Slopes(model.state())};
+  for (Index t = 0; t < length(found.terms); ++t) {
+    const Term& term = model.state().measures().kernel().terms[t];
+    credit.add_term(found, term.first_feature, term.first_feature + term.level1.d(),
+                    found.terms[t]);
+  }
+  return credit.shares();
+}
+
+}  // namespace smm
