@@ -1,6 +1,6 @@
 #include "learned/atlas.hpp"
 
-#include <Eigen/Eigenvalues>
+#include <Eigen/Cholesky>
 
 #include "measures/components.hpp"
 #include "measures/validation.hpp"
@@ -14,12 +14,13 @@ constexpr Index kMostShifted = 64;  // Features; beyond that, shifts and slices 
 constexpr Index kMostSliced = 500;  // Points in a usual bag, as slices need sorting.
 constexpr Index kOddValues = Index{1} << 23;  // Of all measures' odd points.
 
-// Any F with F'F = K^-1 will do. The ridge keeps near landmarks from amplifying rounding.
+// The ridge keeps near landmarks from amplifying rounding.
 FloatMatrix inverse_root(const FloatMatrix& z) {
   Eigen::MatrixXd gram(z.rows, z.rows);
   for (Index a = 0; a < z.rows; ++a) {
     for (Index b = 0; b <= a; ++b) {
       double distance = 0;
+#pragma omp simd reduction(+ : distance)
       for (Index k = 0; k < z.cols; ++k) distance += square(z(a, k) - z(b, k));
       gram(a, b) = gram(b, a) = std::exp(-distance) + (a == b ? 1e-4 : 0);
     }
@@ -60,7 +61,7 @@ void atlas_fields(const IO& io, A& atlas) {
   io("size", atlas.shape.size);
   io("single", atlas.shape.single);
   io("covariance", atlas.shape.covariance, Covariance::full);
-  io("n_odd", atlas.n_odd, Index{64});
+  io("n_odd", atlas.n_odd, Atlas::kMostOdd);
   matrix_field(io, "nystroem", atlas.nystroem);
 }
 
@@ -73,14 +74,14 @@ Atlas::Atlas(const Draws& draws, Shape measures, Index n_measures,
   Random random(seed);
   // In a sample no landmark is one of the points, which may be a patient's cells.
   fine = Landmarks(y, draws.means.rows, kFine, shape.is_sample() ? 3 : 1, random);
-  if (shape.single) {
-    nystroem = inverse_root(fine.centres());
-  } else {
+  nystroem = inverse_root(fine.centres());
+  if (!shape.single) {
     if (space.d() <= kMostShifted)
       coarse =
           Landmarks(y, std::min(draws.means.rows, round_up(4096, draws.round)), kCoarse, 3, random);
+    residuals = Residuals(y, std::min(draws.means.rows, round_up(2048, draws.round)), fine, random);
     n_odd = std::min(whole_lanes(std::min(shape.size, 1 + kOddValues / (n_measures * space.d()))),
-                     Index{64});
+                     Atlas::kMostOdd);
   }
   lay_out();
 }
@@ -110,6 +111,7 @@ void Atlas::lay_out() {
 Atlas::Atlas(const Reader& in)
     : space(in.in("space")), fine(in.in("fine"), space.d()), coarse(in.in("coarse"), space.d()) {
   atlas_fields(in, *this);
+  residuals = Residuals(in, fine);
   in.check(fine.size() > 0 && n_odd == whole_lanes(n_odd) &&
                (!shape.single || (nystroem.rows == fine.size() && nystroem.cols == fine.size())),
            "fine");
@@ -118,6 +120,7 @@ Atlas::Atlas(const Reader& in)
 
 void Atlas::write(const Writer& out) const {
   atlas_fields(out, *this);
+  residuals.write(out);
   space.write(out.in("space"));
   fine.write(out.in("fine"));
   coarse.write(out.in("coarse"));

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "learned/landmarks.hpp"
+#include "learned/residuals.hpp"
 #include "learned/space.hpp"
 
 namespace smm {
@@ -21,7 +21,7 @@ enum Part : int {
   kCorrelations,  // of x, row by row above the diagonal
   kShifts,        // E m_k (y - z_k) / (E m_k + kShiftFloor), for the coarse landmarks
   kEmbedding,     // sqrt(E exp(-kGamma D_k)); for single Gaussians, Nystroem features
-  kOddPoints,     // y - nearest z_k, for the points farthest from any; then their weights
+  kOddPoints,     // y of the oddest points, one a column; then their weights
   kParts
 };
 
@@ -43,11 +43,15 @@ struct Shape {
 };
 
 struct Atlas {
+  static constexpr Index kMostOdd = 64;
+
   Shape shape;
   Space space;
   Landmarks fine;
   Landmarks coarse;
-  FloatMatrix nystroem;  // K(z, z)^(-1/2), for single Gaussians.
+  Residuals residuals;  // About the fine landmarks.
+  /// A lower triangle F with F'F = K(z, z)^-1, so that F k(z, y) are y's Nystroem features.
+  FloatMatrix nystroem;
   Index n_odd = 0;
   std::array<Index, kParts + 1> starts{};
 

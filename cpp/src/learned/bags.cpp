@@ -49,14 +49,14 @@ struct Sums {
 
 class Summariser {
  public:
-  Summariser(const Atlas& atlas, const Measures& x, Index i)
+  Summariser(const Atlas& atlas, const Measures& x, Index i, bool with_odd_points)
       : atlas_(atlas),
         d_(atlas.space.d()),
         bag_(x, i),
-        distances_(bag_.size()),
+        oddness_(with_odd_points ? whole_lanes(bag_.size()) : 0),
         values_(atlas.size_of(kSlices) > 0 ? d_ : 0, bag_.size()) {}
 
-  void run(Chunk& chunk, bool with_odd_points, float* out) {
+  void run(Chunk& chunk, float* out) {
     const Index n = bag_.size();
     const Index piece = std::max(kLeastPiece, round_up(n / kMostPieces, Chunk::kSize));
     std::vector<Sums> sums(ceil_div(n, piece), Sums(atlas_));
@@ -79,7 +79,7 @@ class Summariser {
     write_moments(sums[0], out);
     write_landmarks(sums[0], out);
     for (Index k = 0; k < values_.rows; ++k) write_slices(k, out + atlas_.starts[kSlices]);
-    if (with_odd_points) write_odd_points(chunk, out + atlas_.starts[kOddPoints]);
+    if (!oddness_.empty()) write_odd_points(chunk, out + atlas_.starts[kOddPoints]);
   }
 
  private:
@@ -87,10 +87,8 @@ class Summariser {
     const simd::Table& simd = simd::table();
     const Index n = chunk.n;
     double mass = 0;
-    for (Index j = 0; j < n; ++j) {
-      distances_[first + j] = chunk.norms[j] - chunk.best[j];
-      mass += chunk.weights[j];
-    }
+    for (Index j = 0; j < n; ++j) mass += chunk.weights[j];
+    if (!oddness_.empty()) chunk.oddness(&oddness_[first]);
     sums.mass += mass;
     for (Index k = 0; k < values_.rows; ++k) std::copy_n(chunk.x.row(k), n, values_.row(k) + first);
     simd.row_moments(lanes(chunk.x, n), chunk.weights, sums.moments.data());
@@ -197,17 +195,16 @@ class Summariser {
 
   // One point a column, and a last row of weights that sum to 1.
   void write_odd_points(Chunk& chunk, float* out) {
-    const Indices places = odd_places(atlas_, distances_);
+    oddness_.resize(bag_.size());
+    const Indices places = odd_places(atlas_, oddness_);
     const Index n = length(places);
     bag_.components = take(bag_.components, places);
     bag_.weights = take(bag_.weights, places);
-    chunk.locate(bag_, 0, n);
+    atlas_.space.scale(bag_.data, bag_.components.data(), n, chunk.x);
+    const FloatMatrix& y = atlas_.space.whiten(chunk.x, n, chunk.white);
     std::fill_n(out, atlas_.size_of(kOddPoints), 0.0F);
     const double mass = sum(bag_.weights);
-    for (Index k = 0; k < d_; ++k) {
-      for (Index j = 0; j < n; ++j)
-        out[k * atlas_.n_odd + j] = chunk.y()(k, j) - atlas_.fine.centres()(chunk.nearest[j], k);
-    }
+    for (Index k = 0; k < d_; ++k) std::copy_n(y.row(k), n, out + k * atlas_.n_odd);
     for (Index j = 0; j < n; ++j)
       out[d_ * atlas_.n_odd + j] = static_cast<float>(bag_.weights[j] / mass);
   }
@@ -223,8 +220,8 @@ class Summariser {
   Index d_;
   Bag bag_;
   FloatMatrix origin_ = first_point();
-  Array<float> distances_;  // Of each point from its nearest landmark.
-  FloatMatrix values_;      // x, if it has to be sorted.
+  Array<float> oddness_;  // Of each point, if it is needed.
+  FloatMatrix values_;    // x, if it has to be sorted.
 };
 
 }  // namespace
@@ -236,7 +233,7 @@ void summarise_bags(const Atlas& atlas, const Measures& x, bool with_odd_points,
   const auto run = [&](Index begin, Index end) {
     Chunk chunk(atlas);
     for (Index i = begin; i < end; ++i)
-      Summariser(atlas, x, i).run(chunk, with_odd_points, out + i * width);
+      Summariser(atlas, x, i, with_odd_points).run(chunk, out + i * width);
   };
   // Few large bags take turns, and each has all threads.
   if (x.size() < 8 * available_threads() && points > x.size() * kLeastPiece)

@@ -53,11 +53,16 @@ void Chunk::share_coarse(double* shares) {
                         coarse_members.values.data(), shares, nullptr, nullptr});
 }
 
-Indices odd_places(const Atlas& atlas, const Array<float>& distances) {
-  Indices order = range(0, length(distances));
+void Chunk::oddness(float* out) const {
+  for (Index j = 0; j < whole_lanes(n); ++j) out[j] = norms[j] - best[j];
+  atlas.residuals.discount(lanes(y(), n), nearest, out);
+}
+
+Indices odd_places(const Atlas& atlas, const Array<float>& oddness) {
+  Indices order = range(0, length(oddness));
   const Index count = std::min(atlas.n_odd, length(order));
   std::partial_sort(order.begin(), order.begin() + count, order.end(),
-                    [&](Index a, Index b) { return distances[a] > distances[b]; });
+                    [&](Index a, Index b) { return oddness[a] > oddness[b]; });
   order.resize(count);
   return order;
 }

@@ -27,6 +27,9 @@ struct Chunk {
   /// The same for the coarse ones, in `coarse_members`.
   void share_coarse(double* shares);
 
+  /// How odd each of its points is. The padding is written too.
+  void oddness(float* out) const;
+
   const FloatMatrix& y() const { return atlas.space.whitening().rows > 0 ? white : x; }
   float distance(Index landmark, Index j) const {
     return std::max(norms[j] - scores(landmark, j), 0.0F);
@@ -42,8 +45,7 @@ struct Chunk {
   FloatMatrix members, coarse_scores, coarse_members;
 };
 
-/// The places in the bag of its `Atlas::n_odd` points that are farthest from any landmark, the
-/// farthest first, given each point's distance.
-Indices odd_places(const Atlas& atlas, const Array<float>& distances);
+/// The places in the bag of its `Atlas::n_odd` oddest points, the oddest first.
+Indices odd_places(const Atlas& atlas, const Array<float>& oddness);
 
 }  // namespace smm

@@ -10,7 +10,8 @@ constexpr Index kBatchValues = Index{1} << 22;
 template <class IO, class D>
 void description_fields(const IO& io, D& description) {
   matrix_field(io, "directions", description.detector.directions);
-  io("offsets", description.detector.offsets);
+  matrix_field(io, "offsets", description.detector.offsets);
+  matrix_field(io, "bumps", description.detector.bumps);
   io("facts", description.weighting.facts);
   io("centres", description.weighting.centres);
   io("units", description.weighting.units);
@@ -64,7 +65,10 @@ Measures Description::apply(const Measures& x) const {
 Description::Description(const Reader& in)
     : atlas(std::make_shared<const Atlas>(in.in("atlas"))), covariates(in.in("covariates")) {
   description_fields(in, *this);
-  in.check(length(detector.offsets) == detector.size() &&
+  const auto fits = [&](const FloatMatrix& m) {
+    return m.rows == detector.size() && (m.rows == 0 || m.cols == atlas->fine.size());
+  };
+  in.check(fits(detector.offsets) && fits(detector.bumps) &&
                (detector.size() == 0 ||
                 (detector.directions.cols == atlas->space.d() && atlas->size_of(kOddPoints) > 0)),
            "directions");

@@ -61,6 +61,20 @@ Measures thinned(const Measures& one, double size, std::uint64_t seed) {
 
 }  // namespace
 
+Indices Labels::spread(Index most) const {
+  std::vector<Indices> members(n_classes);
+  for (Index i = 0; i < size(); ++i) members[classes[i]].push_back(i);
+  std::stable_sort(members.begin(), members.end(),
+                   [](auto& a, auto& b) { return a.size() < b.size(); });
+  Indices rows;
+  for (Index c = 0; c < n_classes; ++c) {
+    const Index room = most - length(rows);
+    const Index share = std::min(room, std::max<Index>(room / (n_classes - c), 2));
+    for (const Index k : spaced(length(members[c]), share)) rows.push_back(members[c][k]);
+  }
+  return rows;
+}
+
 std::vector<double> rank_shares(const std::vector<double>& values) {
   std::vector<double> sorted = values, shares;
   std::sort(sorted.begin(), sorted.end());

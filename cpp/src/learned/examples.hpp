@@ -14,6 +14,8 @@ struct Labels {
   Index n_classes = 0;
 
   Index size() const { return length(classes); }
+  /// At most `most` rows. Small classes are kept whole before large ones get more.
+  Indices spread(Index most) const;
   Labels subset(const Indices& rows) const {
     return {take(classes, rows), values.empty() ? values : take(values, rows), take(weights, rows),
             n_classes};

@@ -11,11 +11,6 @@ constexpr float kSamePlace = 1e-5F;  // A squared distance within the rounding o
 
 }  // namespace
 
-struct Landmarks::Nearest {
-  Array<float> distances;
-  Array<std::int32_t> indices;
-};
-
 void Landmarks::set_centres(FloatMatrix centres) {
   doubled_ = centres_ = std::move(centres);
   bias_.assign(size(), 0.0F);

@@ -24,10 +24,15 @@ class Landmarks {
     simd::table().multiply(doubled_.values.data(), bias_.data(), y, out);
   }
 
- private:
-  struct Nearest;
-  void set_centres(FloatMatrix centres);
+  struct Nearest {
+    Array<float> distances;  // Squared.
+    Array<std::int32_t> indices;
+  };
+  /// For the first n columns of y.
   Nearest nearest(const FloatMatrix& y, Index n) const;
+
+ private:
+  void set_centres(FloatMatrix centres);
 
   FloatMatrix centres_;
   double softness_ = 1;

@@ -1,6 +1,7 @@
 #include "learned/learner.hpp"
 
 #include "base/parallel.hpp"
+#include "learned/gate.hpp"
 #include "model/state.hpp"
 #include "train/probability.hpp"
 
@@ -49,6 +50,7 @@ Learner::Learner(const Study& study, const Problem& problem, const Targets& targ
   FloatMatrix scores;
   description_.detector = fit_detector(*study.atlas, examples_, scores);
   facts_ = description_.facts(x, examples_.summaries, &scores);
+  if (!detector_helps(description_, facts_, examples_)) description_.detector = {};
   examples_.summaries = {};
 }
 

@@ -1,8 +1,7 @@
 #include "learned/space.hpp"
 
-#include <Eigen/Eigenvalues>
-
 #include "base/parallel.hpp"
+#include "learned/spectrum.hpp"
 #include "measures/components.hpp"
 
 namespace smm {
@@ -107,32 +106,36 @@ void Space::set_variances(const Draws& draws, const std::vector<double>& emphasi
 void Space::set_whitening(const Draws& draws, const std::vector<double>& emphasis) {
   const Index n = draws.means.rows;
   FloatMatrix x = scaled(draws);
-  Eigen::VectorXd factors = Eigen::VectorXd::Ones(d());
-  for (Index k = 0; k < d(); ++k) {
-    std::fill(x.row(k) + n, x.row(k + 1), 0.0F);
-    if (!emphasis.empty()) factors[k] = emphasis[live_[k]];
-  }
-  Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(d(), d());
-  simd::table().cross(lanes(x, n), lanes(x, n), false, covariance.data(), d());
-  covariance /= static_cast<double>(n);
+  const std::vector<double> factors =
+      emphasis.empty() ? std::vector<double>(d(), 1.0) : take(emphasis, live_);
+  for (Index k = 0; k < d(); ++k) std::fill(x.row(k) + n, x.row(k + 1), 0.0F);
+  Matrix covariance(d(), d(), 0.0);  // Without the emphasis, which whitening would undo.
+  simd::table().cross(lanes(x, n), lanes(x, n), false, covariance.values.data(), d());
+  for (Index at = 0; at < d() * d(); ++at)
+    covariance.values[at] /= static_cast<double>(n) * factors[at / d()] * factors[at % d()];
   std::vector<double> noise(draws.deviations.rows, 0.0), slope(d());
   for (Index i = 0; i < length(noise); ++i) {
     slopes(draws.means.row(i), slope.data());
     for (Index k = 0; k < d(); ++k) noise[i] += square(draws.deviations(i, live_[k]) * slope[k]);
   }
   const double ridge = 0.05 + (noise.empty() ? 0 : std::min(10 * quantile(noise, 0.5), 1e6));
-  const Eigen::VectorXd undo = factors.cwiseInverse();
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> eigen(undo.asDiagonal() * covariance *
-                                                             undo.asDiagonal());
-  const Eigen::ArrayXd e = eigen.eigenvalues().array().max(0.0);
-  if (!(e.sum() > 1e-12)) return;
-  const Eigen::VectorXd roots = (e + ridge * e.mean()).rsqrt();
-  Eigen::MatrixXd map = factors.asDiagonal() * eigen.eigenvectors() * roots.asDiagonal() *
-                        eigen.eigenvectors().transpose() * undo.asDiagonal();
-  map /= std::sqrt((map * covariance * map.transpose()).trace());
+  const Spectrum spectrum(covariance);
+  const double mean = sum(spectrum.values) / static_cast<double>(d());
+  if (!(mean > 1e-12)) return;
+  Matrix map(d(), d(), 0.0);
+  double total = 0;
+  for (Index e = 0; e < d(); ++e) {
+    const double* axis = spectrum.vectors.row(e);
+    const double root = 1 / std::sqrt(spectrum.values[e] + ridge * mean);
+    for (Index a = 0; a < d(); ++a) {
+      total += spectrum.values[e] * square(root * factors[a] * axis[a]);
+      for (Index b = 0; b < d(); ++b)
+        map(a, b) += factors[a] * axis[a] * root * axis[b] / factors[b];
+    }
+  }
   whitening_ = FloatMatrix(d(), d());
   for (Index at = 0; at < d() * d(); ++at)
-    whitening_.values[at] = static_cast<float>(map(at / d(), at % d()));
+    whitening_.values[at] = static_cast<float>(map.values[at] / std::sqrt(total));
 }
 
 Space::Space(const Reader& in) {
@@ -148,7 +151,7 @@ Space::Space(const Reader& in) {
 }
 
 std::vector<double> Space::scales() const {
-  std::vector<double> all(n_features_, HUGE_VAL);
+  std::vector<double> all(n_features_, 1.0);
   for (Index k = 0; k < d(); ++k)
     all[live_[k]] = 1 / (raw_.inverse_scale[k] * bent_.inverse_scale[k]);
   return all;

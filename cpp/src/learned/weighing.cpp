@@ -9,7 +9,6 @@ namespace {
 
 constexpr Index kMostFacts = 2000;  // In a term.
 constexpr Index kMostAligned = 256;
-constexpr double kLeastShare = 0.01;
 constexpr double kKernelTol = 1e-4;
 
 struct Recipe {
@@ -28,12 +27,13 @@ Indices joined(Indices first, const Indices& second) {
 }
 
 // docs/learned-kernel.md says what each choice is worth.
-std::vector<Recipe> recipes(const Description& description, Index n_facts, bool regression) {
+std::vector<Recipe> recipes(const Description& description, bool regression) {
   const Atlas& atlas = *description.atlas;
   const auto parts = [&](Part first, Part last) {
     return range(atlas.starts[first], atlas.starts[last + 1]);
   };
-  const Indices covariates = range(description.first_covariate(), description.first_score());
+  const Index first_score = description.first_score();
+  const Indices covariates = range(description.first_covariate(), first_score);
   // Covariates have a term of their own, and also join the moments, so that they can interact.
   Recipe moments{Family::moments, joined(parts(kMeans, kExtremes), covariates), true, 0.75, false};
   Recipe embedding{Family::embedding, parts(kEmbedding, kEmbedding), false, 0, true, 2};
@@ -51,7 +51,8 @@ std::vector<Recipe> recipes(const Description& description, Index n_facts, bool 
           {Family::shifts, parts(kShifts, kShifts), false, 1, false},
           embedding,
           {Family::covariates, covariates, true, 0.75, false},
-          {Family::detector, range(description.first_score(), n_facts), true, 1, true, 2}};
+          {Family::detector, range(first_score, first_score + description.detector.size()), true, 1,
+           true, 8}};
 }
 
 // The facts that vary, the most telling of them if they are many.
@@ -143,14 +144,6 @@ double alignment(Matrix gram, const Labels& labels) {
   return squares > 0 && spread > 0 ? agreement / (std::sqrt(squares) * spread) : 0;
 }
 
-// At most `most` rows, in which each class has its share.
-Indices spread_over_classes(const Labels& labels, Index most) {
-  Indices order = range(0, labels.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return labels.classes[a] < labels.classes[b]; });
-  return take(order, spaced(labels.size(), most));
-}
-
 // A catalogue's two terms count alike. The detector counts only if it beats every other term, since
 // it is there for what they cannot see; and then it leads, since the others only add noise.
 void set_shares(std::vector<Term>& terms, const std::vector<Recipe>& used,
@@ -167,7 +160,7 @@ void set_shares(std::vector<Term>& terms, const std::vector<Recipe>& used,
   }
   if (detects) {
     const double lead = std::max(alignments.back(), 0.0) / best;
-    terms.back().weight = others == 0 ? 1 : lead > 1 ? total * square(lead) : 0;
+    terms.back().weight = others == 0 ? 1 : lead > 1 ? total * std::pow(lead, 6) : 0;
     total += terms.back().weight;
   }
   for (Term& term : terms) term.weight /= total;
@@ -213,7 +206,7 @@ FactMoments::FactMoments(const FloatMatrix& facts, const Labels& labels)
 }
 
 Weighed weigh(const Description& description, const FloatMatrix& facts, const Labels& labels,
-              const std::vector<double>& emphasis) {
+              const std::vector<double>& emphasis, double least_share) {
   const Atlas& atlas = *description.atlas;
   const FactMoments moments(facts, labels);
   std::vector<double> factors(facts.cols, 1.0);
@@ -221,7 +214,7 @@ Weighed weigh(const Description& description, const FloatMatrix& facts, const La
     factors[k] = emphasis[atlas.space.live()[k % atlas.space.d()]];
   std::vector<Recipe> used;
   std::vector<Weighting> parts;
-  for (const Recipe& recipe : recipes(description, facts.cols, !labels.values.empty())) {
+  for (const Recipe& recipe : recipes(description, !labels.values.empty())) {
     Weighting part = choose_facts(recipe, moments, factors);
     if (part.size() == 0) continue;
     used.push_back(recipe);
@@ -231,7 +224,7 @@ Weighed weigh(const Description& description, const FloatMatrix& facts, const La
     return {{{0}, Array<float>(1, 0.0F), Array<float>(1, 0.0F), Array<float>(1, 0.0F), {0}},
             term_on(1, false, 1)};  // All alike.
 
-  const Indices few = spread_over_classes(labels, kMostAligned);
+  const Indices few = labels.spread(kMostAligned);
   const FloatMatrix few_facts = facts.subset(few);
   const Labels few_labels = labels.subset(few);
   std::vector<Term> terms(parts.size());
@@ -256,7 +249,7 @@ Weighed weigh(const Description& description, const FloatMatrix& facts, const La
   Weighting& whole = all.weighting;
   double total = 0;
   for (Index t = 0; t < length(terms); ++t) {
-    if (terms[t].weight < kLeastShare) continue;
+    if (terms[t].weight <= least_share) continue;
     total += terms[t].weight;
     terms[t].first_feature = whole.size();
     all.kernel.terms.push_back(terms[t]);

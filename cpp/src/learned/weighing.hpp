@@ -20,7 +20,8 @@ struct FactMoments {
 
 /// Each term is exp(-rate distance / its mean), with a share by its alignment with the labels.
 /// `description` gives the facts' layout. `emphasis` is empty, or a factor for each feature.
+/// A term below `least_share` is not worth its time.
 Weighed weigh(const Description& description, const FloatMatrix& facts, const Labels& labels,
-              const std::vector<double>& emphasis = {});
+              const std::vector<double>& emphasis = {}, double least_share = 0.01);
 
 }  // namespace smm

@@ -77,7 +77,7 @@ std::vector<double> Model::scales() const {
   if (const auto* description = last_step<Description>(state_->steps))
     return description->atlas->space.scales();
   std::vector<double> scales = state_->measures().term().level1.scaling.inverse_scale;
-  for (double& scale : scales) scale = 1 / scale;
+  for (double& scale : scales) scale = scale > 0 ? 1 / scale : 1;
   return scales;
 }
 

@@ -29,12 +29,15 @@ SMM_INLINE double lowest(Floats v) {
 // The last square overlaps the one before it, so nothing is read past a point's end.
 inline void transpose_points(const float* const* points, const float* centre, const float* unit,
                              const Lanes& out) {
+  const auto scaled = [&](Floats v, Index k) {
+    return centre != nullptr ? within((v - centre[k]) * unit[k], 1e18F) : v;
+  };
   for (Index k = 0; out.rows < kFloats && k < out.rows; ++k) {
     for (Index j = 0; j < out.n; j += kFloats) {
       Floats v;
       SMM_UNROLL
       for (Index i = 0; i < kFloats; ++i) v[i] = points[j + i][k];
-      store(at(out, k, j), within((v - centre[k]) * unit[k], 1e18F));
+      store(at(out, k, j), scaled(v, k));
     }
   }
   for (Index j = 0; out.rows >= kFloats && j < out.n; j += kFloats) {
@@ -45,8 +48,7 @@ inline void transpose_points(const float* const* points, const float* centre, co
       for (Index i = 0; i < kFloats; ++i) square[i] = load<Floats>(points[j + i] + k);
       transpose(square);
       SMM_UNROLL
-      for (Index i = 0; i < kFloats; ++i)
-        store(at(out, k + i, j), within((square[i] - centre[k + i]) * unit[k + i], 1e18F));
+      for (Index i = 0; i < kFloats; ++i) store(at(out, k + i, j), scaled(square[i], k + i));
     }
   }
 }
@@ -70,6 +72,25 @@ SMM_INLINE Floats falling(Floats x) {
 
 inline void decay(float* x, Index n) {
   for (Index j = 0; j < n; j += kFloats) store(x + j, falling(load<Floats>(x + j)));
+}
+
+inline float soft_maximum(float* g, const float* weights, Index n) {
+  [[maybe_unused]] const FlushDenormals guard;
+  Floats highest = splat<Floats>(-3e38F);
+  for (Index j = 0; j < n; j += kFloats) {
+    highest = load<Floats>(weights + j) > 0 ? max(load<Floats>(g + j), highest) : highest;
+  }
+  const auto top = static_cast<float>(-lowest(-highest));
+  Floats sum{};
+  for (Index j = 0; j < n; j += kFloats) {
+    const Floats share =
+        load<Floats>(weights + j) * falling(max(top - load<Floats>(g + j), Floats{}));
+    store(g + j, share);
+    sum += share;
+  }
+  const Floats whole = splat<Floats>(total(sum));
+  for (Index j = 0; j < n; j += kFloats) store(g + j, load<Floats>(g + j) / whole);
+  return top + log2(whole)[0] * static_cast<float>(1 / kLog2E);
 }
 
 template <int R, int C>

@@ -117,13 +117,15 @@ struct Table {
   void (*solve_lower)(const double* triangle, Index r, double* x);
   Index solve_width;
 
-  /// out[k][j] = (points[j][k] - centre[k]) unit[k], within +-1e18.
+  /// out[k][j] = (points[j][k] - centre[k]) unit[k], within +-1e18; or the values as they are.
   void (*transpose)(const float* const* points, const float* centre, const float* unit,
                     const Lanes& out);
   /// x becomes (asinh(x) or x - centre) unit, within +-edge.
   void (*bend)(float* x, Index n, bool heavy, float centre, float unit, float edge);
   /// x becomes exp(-x).
   void (*decay)(float* x, Index n);
+  /// log of the weighted sum of exp(g). Each g becomes its share in that sum.
+  float (*soft_maximum)(float* g, const float* weights, Index n);
   /// out[r][j] = bias[r] + sum of a[r][k] b[k][j]; a null bias is 0.
   void (*multiply)(const float* a, const float* bias, const Lanes& b, const Lanes& out);
   /// out[r * stride + s] += a[r] . b[s]; with `upper`, only s >= r is certain.

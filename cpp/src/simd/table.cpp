@@ -28,6 +28,7 @@ constexpr Table make_table() {
   table.transpose = transpose_points;
   table.bend = bend;
   table.decay = decay;
+  table.soft_maximum = soft_maximum;
   table.multiply = multiply;
   table.cross = cross;
   table.column_norms = column_norms;
