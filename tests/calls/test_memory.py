@@ -35,6 +35,7 @@ def measure_peaks():
     }
 
 
+@pytest.mark.slow
 def test_no_job_holds_a_matrix_of_all_pairs():
     peaks = isolated(measure_peaks)
     assert max(peaks.values()) < 100, peaks
@@ -50,6 +51,7 @@ def measure_leak():
     return resident[1] - resident[0]
 
 
+@pytest.mark.slow
 def test_many_small_fits_leave_memory_flat():
     assert isolated(measure_leak) < 2
 
@@ -80,6 +82,7 @@ def refusals_under_a_cap():
     return messages, smm.SMM(cache_size=100).fit(small, y).score(small, y)
 
 
+@pytest.mark.slow
 def test_what_cannot_fit_is_refused_with_its_size():
     messages, later_score = isolated(refusals_under_a_cap)
     for name, message in messages.items():

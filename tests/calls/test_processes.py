@@ -47,7 +47,7 @@ def interrupt_long_jobs():
     """For each job: processor seconds a thread from the signal on, and whether a model survived."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     X, y = spread_bags(np.random.default_rng(0), d=8)
-    model = smm.SMM(n_jobs=THREADS).fit(X, y)
+    model = smm.SMM(kernel="rbf", n_jobs=THREADS).fit(X, y)
     expected, outcomes, sent = model.decision_function(X), {}, []
 
     def press_ctrl_c():
@@ -69,6 +69,7 @@ def interrupt_long_jobs():
 
 
 @linux_only
+@pytest.mark.slow
 def test_ctrl_c_stops_every_job_and_spares_the_earlier_fit():
     """The signal comes from a Python thread, so this also shows that the GIL is released."""
     outcomes = isolated(interrupt_long_jobs, timeout=60)
@@ -90,6 +91,7 @@ def test_fit_after_fork():
     assert_array_equal([*results, threaded_fit()], [expected] * 3)
 
 
+@pytest.mark.slow
 def test_joblib_workers(rng):
     X, y = spread_bags(rng, size=5)
     scores = [

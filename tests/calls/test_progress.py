@@ -11,7 +11,7 @@ from makers import spread_bags
 BUILDERS = {
     "classifier": (lambda verbose: smm.SMM(verbose=verbose), ["gram|kernel", "solv|train"]),
     "regressor": (lambda verbose: smm.SMMRegressor(verbose=verbose), ["gram|kernel", "solv|train"]),
-    "search": (lambda verbose: smm.SearchCV(smm.SMM(), verbose=verbose), ["search"]),
+    "search": (lambda verbose: smm.SearchCV(smm.SMM(), verbose=verbose), ["validation"]),
 }
 
 

@@ -43,6 +43,7 @@ ON_BAGS = {
     "training rows": lambda X: smm.MeasureKernel().fit_transform(X),
     "nystroem": lambda X: smm.MeanEmbedding(5).fit_transform(X),
     "fourier": lambda X: smm.MeanEmbedding(5, "fourier").fit_transform(X),
+    "finished gram": lambda X: output(smm.SMM(**FIXED).fit(X, Y, gram=smm.gram(X)), X),
     "risk bound": lambda X: trained(X, **FIXED).risk_deviation_bound(X),
     "support": lambda X: trained(X, **FIXED).support_vectors_,
 }

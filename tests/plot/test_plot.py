@@ -143,7 +143,8 @@ def test_every_machine_is_drawn(bags, centres, estimator, n_levels):
     model = estimator.fit(bags, target)
     ax = smm.plot.decision(model, bags, resolution=12)
     render(ax)
-    assert len(rings(ax)) == len(getattr(model, "best_estimator_", model).support_)
+    machine = getattr(model, "best_estimator_", model)
+    assert len(rings(ax)) == (0 if machine.kernel_ == "learned" else len(machine.support_))
     assert any(getattr(collection, "filled", False) for collection in ax.collections)
 
 

@@ -155,7 +155,7 @@ def test_default_grid_keeps_the_defaults_on_noise(
     for seed in range(8):
         X, y = spread_bags(np.random.default_rng(seed), n=60, size=5, classes=1)[0], [0, 1] * 30
         search, default = smm.SearchCV(smm.SMM(**kernel)).fit(X, y), smm.SMM(**kernel).fit(X, y)
-        assert len(search.cv_results_["params"]) >= (9 if kernel else 3)
+        assert len(search.cv_results_["params"]) > 8
         kept += np.allclose(output(search, X), output(default, X), atol=0.02)
     assert kept >= 6
 
@@ -170,6 +170,7 @@ def test_default_grid_leaves_the_defaults_when_they_clearly_lose(rng):
 @pytest.mark.parametrize(
     ("kernel", "varied"),
     [
+        ("auto", {"C", "kernel", "level2_gamma"}),
         ("rbf", {"C", "gamma", "level2_gamma"}),
         ("matern", {"C", "gamma", "level2_gamma"}),
         ("energy", {"C", "level2_gamma"}),
@@ -178,6 +179,7 @@ def test_default_grid_leaves_the_defaults_when_they_clearly_lose(rng):
 def test_default_grid_varies_what_the_kernel_has(kernel, varied, rng):
     search = smm.SearchCV(smm.SMM(kernel=kernel), cv=2).fit(*spread_bags(rng, n=12, size=4))
     assert search.best_params_.keys() == varied
+    assert search.best_estimator_.kernel_ == kernel.replace("auto", "learned")
 
 
 def test_nested_cross_validation(rng):

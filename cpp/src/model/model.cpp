@@ -136,10 +136,11 @@ Model Model::renamed(Names names, const std::vector<double>& classes) const {
   return Model(std::move(state));
 }
 
-Model Model::with_measures(const Measures& support, const KernelOptions& options,
+Model Model::with_measures(const Measures& given, const KernelOptions& options,
                            const std::vector<double>& diagonal,
                            const std::vector<double>& first_row, const Runtime& runtime) const {
   const Scope scope(runtime);
+  const Measures support = given.loaded();
   const Index n = length(solution().support);
   require_usable(support, support.n_features());
   require(support.size() == n && length(diagonal) == n && length(first_row) == n, "give the ", n,

@@ -271,7 +271,7 @@ class Machine(Estimator):
 
     @property
     def scale_(self) -> Floats:
-        """What each feature is divided by."""
+        """What each feature is divided by; 1 for a constant one, which plays no part."""
         self._require_measures("scale_")
         return self._machine.scales
 
@@ -410,7 +410,7 @@ def flat(values: Floats) -> Floats:
 def _is_one_table(X: Any) -> bool:
     if isinstance(X, list | tuple):
         return bool(X) and not isinstance(X[0], Measures) and np.ndim(X[0]) == 1
-    return len(np.shape(X)) == 2
+    return len(X.shape if hasattr(X, "shape") else np.asarray(X).shape) == 2
 
 
 def _unwrap(data: Measures | Floats) -> Any:

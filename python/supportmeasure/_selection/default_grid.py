@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 from .. import _core
 from .._data.arrays import Floats
@@ -32,9 +32,11 @@ def default_candidates(estimator: Any, X: Any, y: Any) -> list[Candidate]:
     kernel = _core.kernel_for(measures._core, options.kernel, options.machine)
     learned = kernel.name == "learned"
     linear = _core.level2_for(measures._core, options.kernel) == _core.Level2.linear
+    if learned:  # Named, or else a level2_gamma would make "auto" choose the RBF.
+        estimator = clone(estimator).set_params(kernel="learned")
     idle = {
         "gamma": learned or not kernel.uses_gamma,
-        "level2_gamma": learned or linear,
+        "level2_gamma": linear and not learned,
         "C": not hasattr(estimator, "C") or (is_classifier(estimator) and estimator.nu),
     }
     axes = {name: factors for name, factors in _FACTORS.items() if not idle[name]}

@@ -219,7 +219,9 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
         report_failures(outcomes, failed)
         if self.param_grid is None:
             used = {k: np.nanmedian(table_of(outcomes, k, np.nan), axis=1) for k in varied}
-            grid = [{k: float(used[k][c]) for k in varied} for c in range(len(candidates))]
+            kernel = candidates[0].estimator.kernel
+            named = {"kernel": kernel} if kernel != self.estimator.kernel else {}
+            grid = [named | {k: float(used[k][c]) for k in varied} for c in range(len(candidates))]
         return results_of(grid, outcomes, assessor, failed)
 
     def _with(self, params: Params) -> Any:

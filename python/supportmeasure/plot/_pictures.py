@@ -126,9 +126,10 @@ def flexible_kernels(model: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     model = _fitted(model)
-    support = _planar(model.support_measures_)
-    if model.kernel != "rbf" or model.level2_ != "linear" or support.sizes.max() > 1:
+    flexible = model.kernel_ == "rbf" and model.level2_ == "linear"
+    if not flexible or model.support_measures_.sizes.max() > 1:
         raise ValueError('model must be a FlexSVM with kernel="rbf"; for others use plot.decision')
+    support = _planar(model.support_measures_)
     _, _, means, covariances = plane.flatten(support)
     palette = draw.class_colors(len(model.classes_))
     colors = np.repeat(palette, model.n_support_, axis=0)
@@ -193,7 +194,7 @@ def explanation(
 def _fitted(model: Any) -> Any:
     check_is_fitted(model)
     model = getattr(model, "best_estimator_", model)
-    if not hasattr(model, "support_measures_") or hasattr(model, "group_column"):
+    if getattr(model, "kernel_", "precomputed") == "precomputed" or hasattr(model, "group_column"):
         raise ValueError(
             f"model is a {type(model).__name__}, which has no decision on one measure to draw; "
             "pass a machine trained on measures (of a Pipeline, the last step and its input)"

@@ -31,6 +31,8 @@ def centres(owners: NDArray[np.int64], shares: Array, means: Array) -> Array:
 
 def is_support(model: Any, X: Measures) -> Any:
     """Recognise support measures by place and size, so that `X` need not be the training set."""
+    if model.kernel_ == "learned":  # It keeps no measures.
+        return np.zeros(len(X), dtype=bool)
     support = model.support_measures_
     means = X.means()
     if X.feature_names and support.feature_names:
