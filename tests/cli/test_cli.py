@@ -101,6 +101,18 @@ def test_regression_on_sums_with_weights(run, rng):
     assert np.corrcoef(parse(run("predict m.smm t.csv")).prediction, truth)[0, 1] > 0.98
 
 
+def test_intervals_cover_new_targets(run, rng):
+    for name in ("old", "new"):
+        level = np.repeat(rng.normal(size=300), 5)
+        frame = pd.DataFrame({"sample": np.arange(1500) // 5, "x": rng.normal(level), "t": level})
+        frame.to_csv(f"{name}.csv", index=False)
+    run("train old.csv --bag sample --label t --folds 0 --model m.smm")
+    found = parse(run("predict m.smm new.csv --coverage 0.8"))
+    assert 0.7 < np.mean((found.lower < level[::5]) & (level[::5] < found.upper)) < 0.9
+    X, _ = smm.read("new.csv", like=(model := smm.load("m.smm")))
+    assert_allclose(found[["lower", "upper"]], model.predict_interval(X, 0.8), atol=1e-6)
+
+
 def test_anomalies_without_a_label(run, rng):
     frame = make_cells(rng, n=80)
     frame[frame.kind == "narrow"].to_csv("normal.csv", index=False)
@@ -351,7 +363,7 @@ def test_models_of_format_1_keep_their_predictions(run, name):
 
 
 def test_a_bag_that_loses_all_its_rows_keeps_its_place(run, cells):
-    run(f"{TRAIN} --folds 0 --kernel rbf")
+    run(f"{TRAIN} --folds 0")
     whole = parse(run("predict m.smm cells.csv"))
     cells.loc[29:59, "x"] = np.nan
     cells.to_csv("gaps.csv", index=False)
@@ -406,6 +418,7 @@ def test_a_folder_of_fcs_files_from_sheet_to_report(run, cohort, tmp_path):
     report = run(f"train cohort --sheet sheet.csv {flags} --model m.smm")
     assert "4,000 rows from 20 files" in report
     assert figure(report, "support measure machine") > 90
+    assert re.search("Importance +CD4 .*\nPopulation +high CD4", report)
     assert "p = 0.05 in 19 permutations" in report
     assert "own matrix" in (tmp_path / "r.html").read_text("utf-8")
     predictions = parse(run("predict m.smm cohort --sheet sheet.csv"))
@@ -444,7 +457,7 @@ def test_each_patch_gets_its_score_and_its_place(run, rng, tmp_path, classes):
         {"slide": [f"{i:02d}" for i in range(12)], "kind": np.arange(12) % classes}
     )
     sheet.to_csv("sheet.csv", index=False)
-    run("train slides --sheet sheet.csv --label kind --folds 0 --kernel rbf --model m.smm")
+    run("train slides --sheet sheet.csv --label kind --folds 0 --model m.smm")
     run("predict m.smm slides --points points.csv")
     found = pd.read_csv("points.csv")
     scores = ["score"] if classes == 2 else ["score_0_vs_1", "score_0_vs_2", "score_1_vs_2"]

@@ -122,6 +122,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     add("--sheet", type=Path, metavar="FILE", help="one row a bag, with the model's covariates")
     add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     add("--points", type=Path, metavar="FILE", help="also write each point's score")
+    add("--coverage", type=float, default=0.9, metavar="P", help="of the intervals (default: 0.9)")
     add("--bag", dest="by", metavar="COLUMN", help="bag ids, if their column has another name")
     add("--spreadsheet", action="store_true", help="mark all text, so that Excel keeps 007")
     _add_reading(parser)

@@ -48,6 +48,10 @@ def run(options: Namespace) -> None:
         raise ValueError("every row has a gap, so --drop-gaps leaves nothing")
     with running(None, sys.stderr.isatty() and points.n_rows > _QUICK_ROWS) as threads:
         columns = _predict(model, study.X._core, threads)
+        if _core.has_intervals(model):
+            radius = _core.interval_radius(model, options.coverage, threads)
+            ends = np.add.outer([-radius, radius], columns["prediction"])
+            columns |= {"lower": _rounded(ends[0], 10), "upper": _rounded(ends[1], 10)}
         if options.points is not None:
             rows = _point_rows(model, study, threads)
             write_predictions(next(rows), rows, options.points, options.spreadsheet)

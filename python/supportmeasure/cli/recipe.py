@@ -75,11 +75,13 @@ def is_learned(study: Study, options: Namespace) -> bool:
     return _core.kernel_for(study.X._core, settings.kernel, settings.machine).name == "learned"
 
 
-def fit(model: Any, X: smm.Measures, y: Any, progress: bool) -> tuple[Any, Any]:
-    """What is saved, and the machine in it."""
+def fit(model: Any, X: smm.Measures, y: Any, progress: bool) -> tuple[Any, Any, smm.Measures]:
+    """What is saved, the machine in it, and the measures as the machine saw them."""
     *fillers, last = model.steps if isinstance(model, Pipeline) else [("machine", model)]
     for _, filler in fillers:
         X = filler.fit_transform(X)
     fitted = last[1].set_params(verbose=progress).fit(X, y)
     machine = getattr(fitted, "best_estimator_", fitted).set_params(verbose=False)
-    return Pipeline([*fillers, ("machine", machine)]) if fillers else machine, machine
+    if isinstance(machine, smm.SMMRegressor):
+        machine.predict_interval(X[:1])  # it keeps its held-out errors, which `predict` needs
+    return Pipeline([*fillers, ("machine", machine)]) if fillers else machine, machine, X

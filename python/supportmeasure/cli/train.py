@@ -21,6 +21,9 @@ from .log_scale import choose_log_scales
 from .output import printable, report
 from .source import check_outputs, request_of, source_of
 
+_MOST_IMPORTANCES = 8
+_MOST_POPULATIONS = 3
+
 
 def run(options: Namespace) -> None:
     _check(options)
@@ -42,18 +45,22 @@ def run(options: Namespace) -> None:
         report(*study.facts[-1])
     result = _evaluate(model, X, y, options) if options.folds else None
 
-    fitted = None
+    if options.report is not None and result is None:
+        raise ValueError("--report needs a score, and there is too little data for one")
+    if options.model is None and result is None:
+        report("Model", "not saved; give --model FILE to keep it")
+        return
+    fitted, machine, seen = fit(model, X, y, progress=sys.stderr.isatty())
     if options.model is not None:
-        fitted, machine = fit(model, X, y, progress=sys.stderr.isatty())
         smm.save(behind_log_scale(fitted, scales), options.model, notes=study.notes)
         settings = [f"{machine.kernel_} kernel", counted(len(machine.support_), "support measure")]
         settings += [] if y is None else [f"C {machine.C_:.3g}"]
         report("Model", f"saved as {options.model} ({', '.join(settings)})")
     else:
         report("Model", "not saved; give --model FILE to keep it")
-    if options.report is not None:
-        if result is None:
-            raise ValueError("--report needs a score, and there is too little data for one")
+    if hasattr(machine, "populations"):
+        _report_findings(machine, seen, y, study.points.has_bags)
+    if options.report is not None and result is not None:
         result.to_html(options.report, read=study.facts, model=fitted)
         report("Report", f"written to {options.report}")
 
@@ -108,3 +115,14 @@ def _evaluate(model: Any, X: smm.Measures, y: Any, options: Namespace) -> Any:
     table = "\n".join(map(printable, str(result).splitlines()))
     print("", textwrap.indent(table, "  "), "", sep="\n", flush=True)
     return result
+
+
+def _report_findings(machine: Any, X: smm.Measures, y: Any, has_bags: bool) -> None:
+    names, importances = (
+        [*(X.feature_names or ()), *(X.covariates or ())],
+        machine.feature_importances_,
+    )
+    leading = np.argsort(-importances, kind="stable")[:_MOST_IMPORTANCES]
+    report("Importance", listing(f"{names[k]} {importances[k]:.0%}" for k in leading))
+    for population in machine.populations(X, y)[:_MOST_POPULATIONS] if has_bags else ():
+        report("Population", population.text)
