@@ -13,6 +13,40 @@ constexpr Index kMostProbes = 256;
 constexpr Index kLeastProbes = 32;
 constexpr Index kProbedValues = Index{1} << 29;
 
+using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<const Rows> rows_of(const FloatMatrix& m) { return {m.values.data(), m.rows, m.cols}; }
+
+// A catalogue's embedding is a function of its means, N exp(-|y - z|^2) if the errors are small. So
+// by the chain rule its slopes at the description u move to those.
+void move_to_means(const Description& description, const float* u, FloatMatrix& slopes) {
+  const Atlas& atlas = *description.atlas;
+  const Weighting& weighting = description.weighting;
+  const auto factor = [&](Index j) { return weighting.weights[j] * weighting.units[j]; };
+  const Index d = atlas.space.d();
+  Eigen::VectorXf x = Eigen::VectorXf::Zero(d);
+  Rows in_embedding = Rows::Zero(slopes.rows, atlas.fine.size());
+  for (Index j = 0; j < slopes.cols; ++j) {
+    const Index fact = weighting.facts[j];
+    if (fact < d && factor(j) > 0) x[fact] = weighting.centres[j] + u[j] / factor(j);
+    if (fact < atlas.starts[kEmbedding] || fact >= description.first_covariate()) continue;
+    for (Index p = 0; p < slopes.rows; ++p)
+      in_embedding(p, fact - atlas.starts[kEmbedding]) =
+          std::exchange(slopes(p, j), 0.0F) * factor(j);
+  }
+  const auto whitening = rows_of(atlas.space.whitening());
+  const Eigen::VectorXf y = whitening.rows() > 0 ? whitening.lazyProduct(x).eval() : x;
+  Rows pulls = rows_of(atlas.fine.centres()).rowwise() - y.transpose();
+  for (Index z = 0; z < pulls.rows(); ++z)
+    pulls.row(z) *= 2 * std::exp(-pulls.row(z).squaredNorm());
+  Rows in_means = in_embedding.lazyProduct(rows_of(atlas.nystroem)).eval().lazyProduct(pulls);
+  if (whitening.rows() > 0) in_means = in_means.lazyProduct(whitening).eval();
+  for (Index j = 0; j < slopes.cols; ++j) {
+    for (Index p = 0; weighting.facts[j] < d && factor(j) > 0 && p < slopes.rows; ++p)
+      slopes(p, j) += in_means(p, weighting.facts[j]) / factor(j);
+  }
+}
+
 // What the decisions do around some of the support measures.
 struct Sensitivity {
   std::vector<double> terms;        // The variance of each term's part of the decisions.
@@ -20,7 +54,7 @@ struct Sensitivity {
   Matrix trends;                    // Outputs x coordinates: the mean slope times deviation.
 
   // A support measure's own bump in the decision fits its noise, and is left out of its slopes.
-  explicit Sensitivity(const Slopes& slopes) {
+  Sensitivity(const Description& description, const Slopes& slopes) {
     const FloatMatrix& support = slopes.support();
     const Indices probes =
         spaced(support.rows,
@@ -34,6 +68,7 @@ struct Sensitivity {
       parallel_each(length(found), static_cast<double>(support.values.size()), [&](Index k) {
         const Index s = probes[first + k];
         found[k] = slopes.at(support.row(s), {1}, s);
+        if (description.atlas->shape.single) move_to_means(description, support.row(s), found[k]);
         parts[first + k] = slopes.parts(support.row(s));
       });
       for (const FloatMatrix& one : found) add(one, slopes.deviations());
@@ -75,10 +110,13 @@ class Credit {
         directions_(unwhitened(description.detector.directions)),
         inputs_(atlas_.space.n_features() + description.covariates.names().size(), 0.0) {}
 
-  /// The coordinates from `first` to `end` are one term, and share `total`.
+  /// The coordinates from `first` to `end` are one term, and share `total`. A catalogue has few
+  /// facts, whose slopes compare as they are.
   void add_term(const Sensitivity& found, Index first, Index end, double total) {
     const Indices coordinates = range(first, end);
-    const double unit = total / std::max(sum(take(found.coordinates, coordinates)), 1e-290);
+    const double unit = atlas_.shape.single
+                            ? 1
+                            : total / std::max(sum(take(found.coordinates, coordinates)), 1e-290);
     std::vector<Indices> of_landmarks(kParts);
     for (const Index j : coordinates) {
       const Index fact = description_.weighting.facts[j];
@@ -89,8 +127,7 @@ class Credit {
         add_fact(fact, unit * found.coordinates[j]);
       }
     }
-    // A catalogue's embedding mixes all its landmarks, so the other terms speak for it.
-    for (Index part = 0; !atlas_.shape.single && part < kParts; ++part) {
+    for (Index part = 0; part < kParts; ++part) {
       for (const Index j : of_landmarks[part])
         spread(contrast(found.trends, j, of_landmarks[part]), unit * found.coordinates[j]);
     }
@@ -105,15 +142,12 @@ class Credit {
   }
 
  private:
-  using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
   // From y to x.
   Rows unwhitened(const FloatMatrix& y) const {
-    const Eigen::Map<const Rows> rows(y.values.data(), y.rows, d_);
     const FloatMatrix& map = atlas_.space.whitening();
-    if (map.rows == 0 || y.rows == 0) return rows;
-    const Rows inverse = Eigen::Map<const Rows>(map.values.data(), d_, d_).inverse();
-    return rows.lazyProduct(inverse.transpose());
+    if (map.rows == 0 || y.rows == 0) return rows_of(y);
+    const Rows inverse = rows_of(map).inverse();
+    return rows_of(y).lazyProduct(inverse.transpose());
   }
 
   Index part_of(Index fact) const {
@@ -176,8 +210,9 @@ class Credit {
 
 std::vector<double> feature_importances(const Model& model, const Runtime& runtime) {
   const Scope scope(runtime);
-  Credit credit(description_of(model.state(), "feature_importances_"));
-  const Sensitivity found{Slopes(model.state())};
+  const Description& description = description_of(model.state(), "feature_importances_");
+  const Sensitivity found(description, Slopes(model.state()));
+  Credit credit(description);
   for (Index t = 0; t < length(found.terms); ++t) {
     const Term& term = model.state().measures().kernel().terms[t];
     credit.add_term(found, term.first_feature, term.first_feature + term.level1.d(),
