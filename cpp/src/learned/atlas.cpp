@@ -68,8 +68,8 @@ void atlas_fields(const IO& io, A& atlas) {
 }  // namespace
 
 Atlas::Atlas(const Draws& draws, Shape measures, Index n_measures,
-             const std::vector<double>& emphasis, std::uint64_t seed)
-    : shape(measures), space(draws, emphasis) {
+             const std::vector<double>& factors, std::uint64_t seed)
+    : shape(measures), space(draws, factors), emphasis(factors) {
   const FloatMatrix y = ordered_sample(space, draws);
   Random random(seed);
   // In a sample no landmark is one of the points, which may be a patient's cells.

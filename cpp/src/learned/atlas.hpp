@@ -52,10 +52,11 @@ struct Atlas {
   Residuals residuals;  // About the fine landmarks.
   /// A lower triangle F with F'F = K(z, z)^-1, so that F k(z, y) are y's Nystroem features.
   FloatMatrix nystroem;
+  std::vector<double> emphasis;  // Empty, or a factor for each feature. Only training needs it.
   Index n_odd = 0;
   std::array<Index, kParts + 1> starts{};
 
-  Atlas(const Draws& draws, Shape measures, Index n_measures, const std::vector<double>& emphasis,
+  Atlas(const Draws& draws, Shape measures, Index n_measures, const std::vector<double>& factors,
         std::uint64_t seed);
   explicit Atlas(const Reader& in);
   void write(const Writer& out) const;

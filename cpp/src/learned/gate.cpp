@@ -66,8 +66,7 @@ bool detector_helps(const Description& description, const FloatMatrix& all_facts
     for (Index i = 0; i < labels.size(); ++i)
       (examples.folds[few[i]] == f ? fold.test : fold.train).push_back(i);
     if (fold.test.empty() || fold.train.empty()) return;
-    Weighed weighed =
-        weigh(description, facts.subset(fold.train), labels.subset(fold.train), {}, 0);
+    Weighed weighed = weigh(description, facts.subset(fold.train), labels.subset(fold.train), 0);
     const Measures x = as_points(weighed.weighting.apply(facts));
     predict(weighed.kernel, x, targets, fold, with);
     std::vector<Term>& terms = weighed.kernel.terms;

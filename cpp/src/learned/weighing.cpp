@@ -206,12 +206,12 @@ FactMoments::FactMoments(const FloatMatrix& facts, const Labels& labels)
 }
 
 Weighed weigh(const Description& description, const FloatMatrix& facts, const Labels& labels,
-              const std::vector<double>& emphasis, double least_share) {
+              double least_share) {
   const Atlas& atlas = *description.atlas;
   const FactMoments moments(facts, labels);
   std::vector<double> factors(facts.cols, 1.0);
-  for (Index k = 0; !emphasis.empty() && k < atlas.starts[kShares]; ++k)
-    factors[k] = emphasis[atlas.space.live()[k % atlas.space.d()]];
+  for (Index k = 0; !atlas.emphasis.empty() && k < atlas.starts[kShares]; ++k)
+    factors[k] = atlas.emphasis[atlas.space.live()[k % atlas.space.d()]];
   std::vector<Recipe> used;
   std::vector<Weighting> parts;
   for (const Recipe& recipe : recipes(description, !labels.values.empty())) {

@@ -19,9 +19,9 @@ struct FactMoments {
 };
 
 /// Each term is exp(-rate distance / its mean), with a share by its alignment with the labels.
-/// `description` gives the facts' layout. `emphasis` is empty, or a factor for each feature.
+/// `description` gives the facts' layout.
 /// A term below `least_share` is not worth its time.
 Weighed weigh(const Description& description, const FloatMatrix& facts, const Labels& labels,
-              const std::vector<double>& emphasis = {}, double least_share = 0.01);
+              double least_share = 0.01);
 
 }  // namespace smm

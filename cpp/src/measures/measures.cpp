@@ -102,25 +102,36 @@ Measures Measures::select_features(const Indices& features) const {
         [all = source_, features](Index i) { return all->load(i).select_features(features); }, {}});
     return chosen;
   }
-  Components c = compact();
-  const Index d = std::exchange(c.n_features, length(features));
+  if (selection_)
+    return Measures(compact()).with_covariates(covariates()).select_features(features);
+  const Components& all = *data_;
+  const Index d = all.n_features;
   Indices pairs;
   for (const Index i : features) {
     require(i >= 0 && i < d, "there is no feature ", i, " among ", d);
-    if (c.covariance != Covariance::full) continue;
+    if (all.covariance != Covariance::full) continue;
     for (const Index j : features) pairs.push_back(i * d + j);
   }
-  const auto select = [](auto& values, Index width, const Indices& places) {
-    std::remove_reference_t<decltype(values)> kept;
-    for (Index row = 0; row < length(values); row += width) {
-      for (const Index place : places) kept.push_back(values[row + place]);
-    }
-    values = std::move(kept);
+  const auto select = [](const auto& values, Index width, const Indices& places) {
+    std::decay_t<decltype(values)> kept(length(values) / width * length(places));
+    const Index count = length(places);
+    parallel_each(length(values) / width, static_cast<double>(count), [&](Index row) {
+      for (Index k = 0; k < count; ++k) kept[row * count + k] = values[row * width + places[k]];
+    });
+    return kept;
   };
-  select(c.means, d, features);
-  select(c.float_means, d, features);
-  if (c.covariance == Covariance::diagonal) select(c.covariances, d, features);
-  if (c.covariance == Covariance::full) select(c.covariances, d * d, pairs);
+  Components c;
+  c.n_features = length(features);
+  c.offsets = all.offsets;
+  c.atoms = all.atoms;
+  c.weights = all.weights;
+  c.pool = all.pool;
+  c.covariance = all.covariance;
+  c.means = select(all.means, d, features);
+  c.float_means = select(all.float_means, d, features);
+  c.covariances = c.covariance == Covariance::full       ? select(all.covariances, d * d, pairs)
+                  : c.covariance == Covariance::diagonal ? select(all.covariances, d, features)
+                                                         : all.covariances;
   return Measures(std::move(c)).with_covariates(covariates());
 }
 

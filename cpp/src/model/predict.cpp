@@ -150,10 +150,14 @@ Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {
   return sums;
 }
 
+Matrix decisions(const Model::State& model, const Measures& x) {
+  return stacked(model, x, length(model.solution.intercept),
+                 [](Matrix block) { return std::move(block.values); });
+}
+
 Matrix Model::decision_function(const Measures& x, const Runtime& runtime) const {
   const Scope scope(runtime);
-  return stacked(*state_, x, length(solution().intercept),
-                 [](Matrix decisions) { return std::move(decisions.values); });
+  return decisions(*state_, x);
 }
 
 void Model::decision_blocks(const Measures& x, const BlockVisitor& visit,

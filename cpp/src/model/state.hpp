@@ -36,4 +36,7 @@ struct Model::State {
   static Model read(const Reader& in);
 };
 
+/// `Model::decision_function`, within the present call.
+Matrix decisions(const Model::State& model, const Measures& x);
+
 }  // namespace smm

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
-#include "learned/learner.hpp"
+#include "learned/many.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 
@@ -35,10 +35,14 @@ class Search {
     Indices learned;
     Indices others;
     for (Index c = 0; c < length(candidates_); ++c) {
-      (kernel_for(x_, candidates_[c].kernel, candidates_[c].machine) == PointKernel::learned
-           ? learned
-           : others)
-          .push_back(c);
+      const TrainOptions& options = candidates_[c];
+      if (kernel_for(x_, options.kernel, options.machine) != PointKernel::learned) {
+        others.push_back(c);
+      } else if (is_many(x_.size(), options.machine)) {
+        train_apart(c);
+      } else {
+        learned.push_back(c);
+      }
     }
     for (const Indices& group :
          group_by(learned, [&](Index c) { return candidates_[c].machine.seed; }))
@@ -57,6 +61,17 @@ class Search {
   }
 
  private:
+  // With very many measures the solver is most of the work, and there is little to share.
+  void train_apart(Index c) const {
+    for (Index f = 0; f < length(folds_); ++f) {
+      report_(attempt(c, f, [&](const Problem& problem, const Targets& /*targets*/, Trial& trial) {
+        auto model = learn_many(x_, problem, candidates_[c]);
+        trial.model = relabelled(std::move(model), places(f), length(folds_[f].train));
+        trial.decisions = decisions(trial.model->state(), x_.subset(folds_[f].test));
+      }));
+    }
+  }
+
   // A few trials at a time, side by side unless they have to read files.
   void share_study(const Indices& group) const {
     const Study study(x_, checked_weights(targets_.weights, x_.size()),

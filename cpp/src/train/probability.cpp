@@ -76,6 +76,14 @@ HeldOutDecisions::HeldOutDecisions(const Problem& problem, const Indices& folds)
   }
 }
 
+HeldOutDecisions::HeldOutDecisions(const Problem& problem, const Matrix& decisions)
+    : HeldOutDecisions(problem, range(0, decisions.rows)) {
+  for (Index p = 0; p < length(pairs_); ++p) {
+    for (Index k = 0; k < length(pairs_[p].decisions); ++k)
+      pairs_[p].decisions[k] = decisions(pairs_[p].places[k], p);
+  }
+}
+
 void HeldOutDecisions::add_fold(const TrainingKernel& rows, double C, Index fold) {
   rows.for_each_fit(length(pairs_), [&](Index p) {
     Pair& pair = pairs_[p];

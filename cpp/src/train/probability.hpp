@@ -11,6 +11,9 @@ class HeldOutDecisions {
   /// `folds` has one for each row of the problem's sample.
   HeldOutDecisions(const Problem& problem, const Indices& folds);
 
+  /// Decisions that are known already: one row for each of the sample's.
+  HeldOutDecisions(const Problem& problem, const Matrix& decisions);
+
   /// Trains without the fold, and decides it. Safe to call for different folds at once.
   void add_fold(const TrainingKernel& rows, double C, Index fold);
   /// For each pair, the slope (positive) and offset of a sigmoid.

@@ -165,8 +165,7 @@ Sample Problem::pair_sample(Index a, Index b, Indices& places) const {
     if (c != a && c != b) continue;
     places.push_back(i);
     pair.rows.push_back(sample.rows[i]);
-    // Of two classes the second is positive, and of more, each pair's first.
-    pair.y.push_back((c == a) == (classes.size() > 2) ? 1 : -1);
+    pair.y.push_back(sign(c, a));
     pair.weights.push_back(sample.weights[i] * class_weights[c]);
   }
   return pair;

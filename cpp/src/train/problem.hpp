@@ -21,6 +21,8 @@ struct Problem {
 
   /// Makes the rows with weight the kernel rows 0, 1, ..., and returns what they were.
   Indices renumber();
+  /// Of two classes the second is positive, and of more, each pair's first.
+  double sign(Index c, Index first) const { return (c == first) == (classes.size() > 2) ? 1 : -1; }
   /// Two classes as +1 and -1, with class weights applied. `places` receives where they came from.
   Sample pair_sample(Index a, Index b, Indices& places) const;
 };

@@ -1,6 +1,6 @@
 #include "base/parallel.hpp"
 #include "gram/rows.hpp"
-#include "learned/learner.hpp"
+#include "learned/many.hpp"
 #include "measures/validation.hpp"
 #include "model/intervals.hpp"
 #include "model/state.hpp"
@@ -53,6 +53,9 @@ Model train(const Measures& x, const Targets& targets, const TrainOptions& optio
   const bool learns =
       kernel_for(x.subset(used), options.kernel, options.machine) == PointKernel::learned;
   return for_measures(used, [&] {
+    if (learns && is_many(length(used), options.machine)) {
+      return relabelled(learn_many(x.subset(used), problem, options), used, x.size());
+    }
     if (learns) {
       const Study study(x.subset(used), problem.sample.weights, options.machine.seed);
       Targets own = targets;
