@@ -48,9 +48,7 @@ class Trainer {
     choose_landmarks(*model);
     // The first steps, which only find the measures near the boundary, see a part of them.
     for (const Index size : {2 * kPilot, 4 * kPilot, n_ / 8}) {
-      newton_step(
-          *model, x_, problem_,
-          {order_.begin(), order_.begin() + std::clamp(size, std::min(2 * kPilot, n_), n_)});
+      newton_step(*model, x_, problem_, range(0, std::max(size, 2 * kPilot)));
     }
     for (int pass = 0; pass < (n_ < 100'000 ? 2 : 1); ++pass)
       newton_step(*model, x_, problem_, range(0, n_));
