@@ -4,6 +4,7 @@
 #include <supportmeasure/findings.hpp>
 
 #include "base/parallel.hpp"
+#include "learned/contrast.hpp"
 #include "learned/slopes.hpp"
 
 namespace smm {
@@ -175,20 +176,22 @@ class Credit {
     }
   }
 
-  // What sets a landmark apart from its near neighbours that act differently on the decisions.
+  // What sets a landmark apart from the nearest of those that do not act as it does.
   Eigen::ArrayXd contrast(const Matrix& trends, Index j, const Indices& others) const {
     const auto place = [&](Index coordinate) {
       const Index fact = description_.weighting.facts[coordinate];
-      return landmarks_.row(fact - atlas_.starts[part_of(fact)]).array();
+      return landmarks_.row(fact - atlas_.starts[part_of(fact)]).transpose().cast<double>().eval();
     };
-    Eigen::ArrayXd features = Eigen::ArrayXd::Constant(d_, 1e-100);
+    std::vector<std::vector<double>> gaps;
     for (const Index other : others) {
-      double change = 0;
-      for (Index p = 0; p < trends.rows; ++p) change += square(trends(p, j) - trends(p, other));
-      const Eigen::ArrayXd gaps = (place(j) - place(other)).square().cast<double>();
-      features += gaps * (change / std::pow(gaps.sum() + 1e-6, 3));
+      double lead = 0;
+      for (Index p = 0; p < trends.rows; ++p)
+        lead += trends(p, j) * (trends(p, j) - 4 * trends(p, other));
+      if (lead <= 0) continue;
+      const Eigen::VectorXd gap = place(j) - place(other);
+      gaps.emplace_back(gap.begin(), gap.end());
     }
-    return features;
+    return Eigen::Map<const Eigen::ArrayXd>(nearest_gaps(gaps, d_).data(), d_);
   }
 
   void spread(const Eigen::ArrayXd& over, double amount) {

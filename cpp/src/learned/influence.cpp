@@ -313,7 +313,7 @@ Detections::Detections(const Description& description, const Bag& bag, const flo
   for (Index first = 0; first < bag.size(); first += Chunk::kSize) {
     checkpoint();
     chunk.locate(bag, first, std::min(Chunk::kSize, bag.size() - first));
-    for (Index j = 0; j < chunk.n; ++j) oddness[first + j] = chunk.norms[j] - chunk.best[j];
+    chunk.oddness(&oddness[first]);
   }
   oddness.resize(bag.size());
   places = odd_places(atlas, oddness);

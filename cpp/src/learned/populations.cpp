@@ -4,6 +4,7 @@
 #include <supportmeasure/findings.hpp>
 
 #include "base/parallel.hpp"
+#include "learned/contrast.hpp"
 #include "learned/influence.hpp"
 #include "learned/survey.hpp"
 #include "measures/components.hpp"
@@ -229,16 +230,27 @@ class Grouper {
   std::vector<Story> left_;  // The most telling first.
 };
 
-Population described(const Story& story, const Cell& all, const Indices& live) {
+// A feature is distinctive if it sets the cell apart both from all points and from its neighbours.
+Population described(const Story& story, const Cell& all, const std::vector<Cell>& others,
+                     const Indices& live) {
   const Cell& cell = story.cell;
   Population found{cell.raw, story.shares, std::vector<double>(cell.raw.size(), 0.0),
                    range(0, length(cell.raw)), story.explained};
   for (Index k = 0; k < length(cell.raw); ++k) found.centre[k] /= cell.known[k];
-  for (Index k = 0; k < length(live); ++k)
+  std::vector<std::vector<double>> gaps;
+  for (const Cell& other : others) {
+    if (other.mass == 0 || other.touches(cell)) continue;
+    std::vector<double>& gap = gaps.emplace_back();
+    for (Index k = 0; k < length(live); ++k) gap.push_back(cell.mean(k) - other.mean(k));
+  }
+  const std::vector<double> near = nearest_gaps(gaps, length(live));
+  std::vector<double> ranks(cell.raw.size(), 0.0);
+  for (Index k = 0; k < length(live); ++k) {
     found.departures[live[k]] = (cell.mean(k) - all.mean(k)) / std::sqrt(all.variance(k) + 1e-12);
-  std::stable_sort(found.features.begin(), found.features.end(), [&](Index a, Index b) {
-    return std::abs(found.departures[a]) > std::abs(found.departures[b]);
-  });
+    ranks[live[k]] = square(found.departures[live[k]]) * near[k];
+  }
+  std::stable_sort(found.features.begin(), found.features.end(),
+                   [&](Index a, Index b) { return ranks[a] > ranks[b]; });
   return found;
 }
 
@@ -274,7 +286,7 @@ std::vector<Population> populations(const Model& model, const Measures& x, const
   for (const Cell& cell : cells.landmarks) all.join(cell);
   std::vector<Population> found;
   for (const Story& story : Grouper(cells, classes).populations())
-    found.push_back(described(story, all, description.atlas->space.live()));
+    found.push_back(described(story, all, cells.landmarks, description.atlas->space.live()));
   return found;
 }
 

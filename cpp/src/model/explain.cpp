@@ -133,6 +133,9 @@ Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   if (last_step<Description>(state_->steps) != nullptr) return explain_learned(*state_, measures);
   const Measures x = apply(state_->steps, measures);
   state_->measures().require_comparable(x);
+  require(state_->measures().kernel().terms.size() == 1 &&
+              state_->measures().term().level1.d() == x.n_features(),
+          "explain needs the learned kernel, or one kernel on all features");
   const Stage stage("Explaining");
   const Explainer explainer(*state_);
   Indices starts{0};

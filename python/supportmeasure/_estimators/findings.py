@@ -60,10 +60,11 @@ def population(
     found: _core.Population, labels: Sequence[Any], names: Sequence[str] | None
 ) -> Population:
     departures, shares = np.array(found.departures), dict(zip(labels, found.shares, strict=True))
-    least = np.abs(departures).max() / 3
+    named = found.features[:_MOST_NAMED]
+    least = np.abs(departures[named]).max() / 4
     marks = ", ".join(
         f"{'high' if departures[k] > 0 else 'low'} {names[k] if names else f'feature {k}'}"
-        for k in found.features[:_MOST_NAMED]
+        for k in named
         if abs(departures[k]) >= least
     )
     rarest, *_, commonest = sorted(shares, key=shares.__getitem__)

@@ -58,18 +58,19 @@ def page(
         draw = partial(figures.held_out_map, result=result, table=summaries.ranks, ringed=ringed)
         images["map"] = figures.image(draw, _WHOLE)
     final = innermost(model)
-    if hasattr(final, "feature_importances_"):
-        height = 1 + 0.2 * min(len(final.feature_importances_), 15)
-        images["importances"] = figures.image(
-            lambda ax: plots.importances(model, ax=ax), (6, height)
+    if (values := getattr(final, "feature_importances_", None)) is not None:
+        bars = partial(
+            plots.importance_bars, values=values, names=plots.input_names(model, len(values))
         )
+        images["importances"] = figures.image(bars, (6, 1 + 0.2 * min(len(values), 15)))
     populations, names = [], []
-    if hasattr(final, "populations") and X is not None and result.task == "classification":
+    if hasattr(final, "populations") and X is not None and X.sizes.max() > 1:
         populations = plots.populations_of(model, X, result.y)[:_MOST_POPULATIONS]
         names = plots.input_names(model, X.n_features)
     if populations:
         bars = partial(plots.population_bars, found=populations, names=names)
-        images["populations"] = figures.image(bars, (7, 1 + 0.45 * len(populations)))
+        height = 1 + 0.15 * len(populations) * min(1 + len(populations[0].shares), 7)
+        images["populations"] = figures.image(bars, (7, height))
     explains = hasattr(model, "reasons") and X is not None and len(listed)
     return _TEMPLATES.get_template("page.html").render(
         result=result,

@@ -92,8 +92,8 @@ class Evaluation(Findings):
         return summary(self)
 
     def _trained(self) -> Any:
-        final, study = type(innermost(self._model)), self._study
-        if not (hasattr(final, "feature_importances_") or hasattr(final, "reasons")):
+        final, study = innermost(self._model), self._study
+        if not (hasattr(final, "populations") or hasattr(type(final), "reasons")):
             return None
         loop = _loop(study, self._model, study.X, verbose=False)
         rows = np.arange(len(self.units))

@@ -97,12 +97,15 @@ def importances(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     values = _learned(model, "feature_importances_")
-    chosen = np.argsort(-values, kind="stable")[:top]
-    names = input_names(model, len(values))
     ax = draw.axes(ax)
+    importance_bars(ax, values, input_names(model, len(values)), top)
+    return ax
+
+
+def importance_bars(ax: Axes, values: Array, names: Sequence[str], top: int = 15) -> None:
+    chosen = np.argsort(-values, kind="stable")[:top]
     ax.barh(range(len(chosen)), values[chosen], color=draw.class_colors(1)[0])
     _name_bars(ax, [names[k] for k in chosen], "share of the model's attention")
-    return ax
 
 
 def populations(model: Any, X: Any, y: ArrayLike, *, top: int = 6, ax: Axes | None = None) -> Axes:
@@ -157,9 +160,9 @@ def input_names(model: Any, count: int) -> list[str]:
 
 def _learned(model: Any, name: str) -> Any:
     check_is_fitted(model)
-    if not hasattr(final := innermost(model), name):
+    if (found := getattr(final := innermost(model), name, None)) is None:
         raise ValueError(f"this {type(final).__name__} has no {name}; train with kernel='learned'")
-    return getattr(final, name)
+    return found
 
 
 def _main_direction(table: Array) -> Array:

@@ -50,13 +50,15 @@ def decision(
 
     With a linear level 2 the background is the decision on a plain point at each place.
     Otherwise it is the decision on a measure of the average shape in `X`, centred there: a
-    measure of another shape may be classified differently from its background.
+    measure of another shape may be classified differently from its background. Covariates are
+    held at their middle or commonest values.
 
     Parameters
     ----------
     model : fitted SMM, FlexSVM, SMMRegressor, OneClassSMM or SMMRanker, or a SearchCV of one
     X : measures with two features
-        Training measures or new ones. Those that are support measures get a ring.
+        Training measures or new ones. Those that are support measures get a ring, except under
+        the learned kernel, which keeps none.
     y : array-like of shape (len(X),), optional
         Colours the measures. By default the model's predictions do.
     resolution : int, default=100

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -70,4 +71,16 @@ def probes(X: Measures, xs: Array, ys: Array, *, as_points: bool) -> Measures:
         std=[np.full(len(points), s) for s in deviations] if deviations.any() else None,
         pool=X.pool,
         feature_names=X.feature_names,
-    )
+    ).annotated(covariates=_usual_covariates(X, len(places)))
+
+
+def _usual_covariates(X: Measures, n: int) -> dict[str, Any] | None:
+    if X.covariates is None:
+        return None
+    return {name: np.full(n, _usual(values), values.dtype) for name, values in X.covariates.items()}
+
+
+def _usual(values: NDArray[Any]) -> Any:
+    if values.dtype == object:
+        return Counter(values).most_common(1)[0][0]
+    return np.nan if np.isnan(values).all() else np.nanmedian(values)
