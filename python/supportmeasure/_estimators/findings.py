@@ -51,8 +51,8 @@ def classes_of(y: Any, task: _core.Task) -> tuple[list[Any], Integers]:
     edges = np.unique([0, *np.minimum(cuts, len(labels) - 1), len(labels)])
     ends = [labels[[first, end - 1]] for first, end in pairwise(edges)]
     # As many digits as tell the bins apart.
-    digits = next(n for n in range(3, 18) if len({f"{a:.{n}g}" for a, _ in ends}) == len(ends))
-    names = [" to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in pair)) for pair in ends]
+    digits = next(n for n in range(3, 18) if len({rounded(a, n) for a, _ in ends}) == len(ends))
+    names = [" to ".join(dict.fromkeys(rounded(end, digits) for end in pair)) for pair in ends]
     return names, np.searchsorted(edges, codes, side="right") - 1
 
 
@@ -69,11 +69,13 @@ def population(
     )
     rarest, *_, commonest = sorted(shares, key=shares.__getitem__)
     text = (
-        f"{marks}: {_percent(shares[commonest])} of the points in \u201c{commonest}\u201d, "
-        f"{_percent(shares[rarest])} in \u201c{rarest}\u201d"
+        f"{marks}: {rounded(100 * shares[commonest], 2)}% of the points in \u201c{commonest}\u201d, "
+        f"{rounded(100 * shares[rarest], 2)}% in \u201c{rarest}\u201d"
     )
     return Population(text, np.array(found.centre), shares, np.array(found.features), departures)
 
 
-def _percent(share: float) -> str:
-    return np.format_float_positional(100 * share, 2, fractional=False, trim="-") + "%"
+def rounded(value: float, digits: int = 3) -> str:
+    """To so many significant digits, with an exponent only where it is far from 1."""
+    value = float(f"{value:.{digits}g}")
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"

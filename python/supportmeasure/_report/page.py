@@ -11,6 +11,7 @@ import numpy as np
 from .. import _core
 from .._data.arrays import Integers
 from .._data.measures import Measures
+from .._estimators.findings import rounded
 from .._selection.findings import Findings
 from .._selection.study import innermost
 from .._selection.summaries import Summaries
@@ -82,6 +83,7 @@ def page(
         size_tells=_tells(result, "size alone"),
         populations=populations,
         names=names,
+        rounded=rounded,
         n_doubtful=len(doubtful),
         listed=listed,
         ids=np.arange(len(result.units)) if X is None or X.ids is None else X.ids,
