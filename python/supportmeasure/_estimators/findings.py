@@ -68,10 +68,8 @@ def population(
         if abs(departures[k]) >= least
     )
     rarest, *_, commonest = sorted(shares, key=shares.__getitem__)
-    text = (
-        f"{marks}: {rounded(100 * shares[commonest], 2)}% of the points in \u201c{commonest}\u201d, "
-        f"{rounded(100 * shares[rarest], 2)}% in \u201c{rarest}\u201d"
-    )
+    most, fewest = (rounded(100 * shares[label], 2) for label in (commonest, rarest))
+    text = f"{marks}: {most}% of the points in “{commonest}”, {fewest}% in “{rarest}”"
     return Population(text, np.array(found.centre), shares, np.array(found.features), departures)
 
 
