@@ -178,6 +178,14 @@ def test_a_wide_population_is_one_and_values_are_cut_in_quarters():
     assert_allclose(list(far.shares.values()), moved[quarters].mean(axis=(1, 2)), atol=0.03)
 
 
+def test_in_small_data_a_population_is_not_left_in_pieces():
+    bags, y = rare_points(size=12, planted=0)
+    bags[y == 1, :3, 0] += 4
+    first = smm.SMM().fit(bags, y).populations(bags, y)[0]
+    assert first.shares == pytest.approx({0: 0, 1: 0.25}, abs=0.06)
+    assert first.features[0] == 0
+
+
 def test_bad_labels_are_refused(rare):
     model, bags, y = rare
     with pytest.raises(ValueError, match="y has 39 values for 40"):

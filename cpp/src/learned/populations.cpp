@@ -20,6 +20,7 @@ constexpr float kLevelsPerUnit = 2;  // Of the detector's g.
 struct Cell {
   std::vector<std::pair<Index, double>> shares;  // A measure may come more than once.
   double mass = 0;
+  double count = 0;
   std::vector<double> sums, squares;  // Of x.
   std::vector<double> raw, known;     // The sums of the given values, and the mass that has one.
 
@@ -29,6 +30,7 @@ struct Cell {
     if (shares.empty() || shares.back().first != measure) shares.emplace_back(measure, 0);
     shares.back().second += share;
     mass += share;
+    count += 1;
     for (Index k = 0; k < x.rows; ++k) {
       sums[k] += share * x(k, j);
       squares[k] += share * square(x(k, j));
@@ -42,6 +44,7 @@ struct Cell {
   void join(const Cell& other) {
     shares.insert(shares.end(), other.shares.begin(), other.shares.end());
     mass += other.mass;
+    count += other.count;
     for (const auto part : {&Cell::sums, &Cell::squares, &Cell::raw, &Cell::known}) {
       for (Index k = 0; k < length(this->*part); ++k) (this->*part)[k] += (other.*part)[k];
     }
@@ -53,14 +56,16 @@ struct Cell {
   /// Whether no gap lies between the cells. Halves of
   /// an even cloud are 1.7 times the sum of their deviations apart, along the line between them.
   bool touches(const Cell& other) const {
+    // A few points understate their spread, so each cell gets one more, of the usual variance.
+    const double usual = 1 / static_cast<double>(sums.size());
     double distance = 0;
     double own = 0;
     double its = 0;
     for (Index k = 0; k < length(sums); ++k) {
       const double gap = square(mean(k) - other.mean(k));
       distance += gap;
-      own += gap * variance(k);
-      its += gap * other.variance(k);
+      own += gap * (variance(k) + usual / (count + 1));
+      its += gap * (other.variance(k) + usual / (other.count + 1));
     }
     return distance <= 2.2 * (std::sqrt(own) + std::sqrt(its));
   }

@@ -15,6 +15,7 @@ from .._data.labels import as_values, encode
 
 _BINS = 4
 _MOST_NAMED = 3
+_LEAST_DEPARTURE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +62,13 @@ def population(
 ) -> Population:
     departures, shares = np.array(found.departures), dict(zip(labels, found.shares, strict=True))
     named = found.features[:_MOST_NAMED]
-    least = np.abs(departures[named]).max() / 4
+    least = max(np.abs(departures[named]).max() / 4, _LEAST_DEPARTURE)
     marks = ", ".join(
         f"{'high' if departures[k] > 0 else 'low'} {names[k] if names else f'feature {k}'}"
         for k in named
         if abs(departures[k]) >= least
     )
+    marks = marks or "near the average"
     rarest, *_, commonest = sorted(shares, key=shares.__getitem__)
     most, fewest = (rounded(100 * shares[label], 2) for label in (commonest, rarest))
     text = f"{marks}: {most}% of the points in “{commonest}”, {fewest}% in “{rarest}”"
