@@ -1,9 +1,11 @@
 """float32, covariates, groups, and bags that are read when needed."""
 
 import pickle
+from datetime import date
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -86,3 +88,10 @@ def test_deferred_bags_are_read_only_when_needed(arrays):
     arrays[3] = arrays[3][1:]
     with pytest.raises(smm.MeasureError, match="measure 1: it has changed"):
         smm.gram(X[2:])
+
+
+def test_polars_dates_are_not_numbers():
+    frame = pl.DataFrame({"x": [1.0, 2.0], "day": [date(2024, 1, 1), date(2024, 1, 2)]})
+    for make in smm.points, lambda bag: smm.bags([bag]):
+        with pytest.raises(ValueError, match="Dates and times"):
+            make(frame)

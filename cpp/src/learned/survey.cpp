@@ -5,6 +5,7 @@
 #include "base/parallel.hpp"
 #include "gram/evaluator.hpp"
 #include "measures/components.hpp"
+#include "measures/copies.hpp"
 #include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 
@@ -15,18 +16,6 @@ constexpr Index kLoadedValues = Index{1} << 22;
 constexpr Index kMemoryValues = Index{1} << 26;  // Between two reports of progress.
 
 enum Fact : int { kHash, kSize, kCount, kKind, kFloats, kFacts };
-
-template <class T>
-std::uint64_t hash_of(const T* values, Index n, std::uint64_t hash) {
-  std::uint64_t factor = 0x9E3779B97F4A7C15U;
-  for (Index k = 0; k < n; ++k, factor += 0xD1B54A32D192ED02U) {
-    const double value = values[k] + 0.0;  // -0 becomes 0.
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &value, sizeof bits);
-    hash += (bits ^ (bits >> 32)) * factor;
-  }
-  return hash;
-}
 
 // The draws are at the golden ratio's multiples along the weights, so any first few spread evenly.
 void write_draws(const Measures& x, Index i, Index each, double* out) {
@@ -58,17 +47,10 @@ void take_census(const Measures& x, Index each, double* out) {
       x.size() > 0 ? static_cast<double>((x.end(0) - x.begin(0) + 4 * each) * d + 100) : 0;
   parallel_each(x.size(), work, [&](Index i) {
     double* const row = out + i * (kFacts + 2 * each * d);
-    std::uint64_t total = 0;
-    Index count = 0;
-    for (Index c = x.begin(i), end = x.end(i); c < end; ++c) {
-      if (data.weight_of(c) == 0) continue;
-      std::uint64_t hash = data.float_means.empty() ? hash_of(data.mean_of(c, nullptr), d, 0)
-                                                    : hash_of(&data.float_means[c * d], d, 0);
-      hash = hash_of(data.covariance_of(c), data.covariance_size(), hash * 31);
-      total += mix(hash, data.weight_of(c));
-      ++count;
-    }
-    row[kHash] = static_cast<double>(total >> 11);
+    Index count = x.end(i) - x.begin(i);
+    if (!data.weights.empty())
+      count -= std::count(&data.weights[x.begin(i)], data.weights.data() + x.end(i), 0.0);
+    row[kHash] = static_cast<double>(quick_hash(x, i) >> 11);
     row[kSize] = sample_size(x, i);
     row[kCount] = data.atoms.empty() ? static_cast<double>(count) : std::min(row[kSize], 1e15);
     row[kKind] = static_cast<double>(data.covariance);

@@ -7,36 +7,75 @@
 #include "measures/components.hpp"
 
 namespace smm {
+namespace {
 
-std::vector<std::uint64_t> content_hashes(const Measures& x) {
-  const Components& data = *x.data();
-  std::vector<std::uint64_t> hashes(x.size(), 0);
-  if (x.source() != nullptr) {
-    for (Index i = 0; i < x.size(); ++i) hashes[i] = content_hashes(x.subset({i}).loaded())[0];
-    return hashes;
+// A sum of the words, each folded and times an odd number of its own.
+std::uint64_t hash_of(const void* values, Index n_bytes, std::uint64_t hash) {
+  const auto* bytes = static_cast<const char*>(values);
+  std::uint64_t factor = 0x9E3779B97F4A7C15U;
+  for (Index at = 0; at + 8 <= n_bytes; at += 8, factor += 0xD1B54A32D192ED02U) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes + at, 8);
+    hash += (word ^ (word >> 29)) * factor;
   }
-  const double work =
-      x.size() > 0 ? 10.0 * static_cast<double>((x.end(0) - x.begin(0)) * data.n_features) : 0;
-  parallel_each(x.size(), work, [&](Index i) {
-    MeanReader mean_of(data);
-    for (Index c = x.begin(i); c < x.end(i); ++c) {
-      const double* mean = mean_of(c);
-      std::uint64_t hash = mix(0, data.weight_of(c));
-      for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, mean[k]);
-      for (Index a = 0; data.covariance != Covariance::none && a < data.n_features; ++a) {
-        for (Index b = data.covariance == Covariance::full ? 0 : a; b <= a; ++b) {
-          const double entry = covariance_entry(data, c, a, b);
-          if (entry != 0) hash = mix(hash + a * data.n_features + b, entry);
-        }
-      }
-      hashes[i] += hash;
-    }
-  });
+  std::uint32_t last = 0;
+  if (n_bytes % 8 != 0) std::memcpy(&last, bytes + n_bytes - 4, 4);
+  return hash + last * factor;
+}
+
+template <class Hash>
+std::vector<std::uint64_t> hash_each(const Measures& x, const Hash& hash) {
+  std::vector<std::uint64_t> hashes(x.size());
+  if (x.size() == 0) return hashes;
+  const auto work = static_cast<double>(100 + 4 * (x.end(0) - x.begin(0)) * x.n_features());
+  parallel_for(x.source() != nullptr ? x.size() : 0, 0,
+               [&](Index i) { hashes[i] = hash(x.subset({i}).loaded(), 0); });
+  parallel_each(x.source() != nullptr ? 0 : x.size(), work,
+                [&](Index i) { hashes[i] = hash(x, i); });
   return hashes;
 }
 
+std::uint64_t content_hash(const Measures& x, Index i) {
+  const Components& data = *x.data();
+  MeanReader mean_of(data);
+  std::uint64_t total = 0;
+  for (Index c = x.begin(i); c < x.end(i); ++c) {
+    const double* mean = mean_of(c);
+    std::uint64_t hash = mix(0, data.weight_of(c));
+    for (Index k = 0; k < data.n_features; ++k) hash = mix(hash, mean[k]);
+    for (Index a = 0; data.covariance != Covariance::none && a < data.n_features; ++a) {
+      for (Index b = data.covariance == Covariance::full ? 0 : a; b <= a; ++b) {
+        const double entry = covariance_entry(data, c, a, b);
+        if (entry != 0) hash = mix(hash + a * data.n_features + b, entry);
+      }
+    }
+    total += hash;
+  }
+  return total;
+}
+
+}  // namespace
+
+std::uint64_t quick_hash(const Measures& x, Index i) {
+  const Components& data = *x.data();
+  const Index d = data.n_features;
+  const Index size = data.covariance_size();
+  if (x.end(i) - x.begin(i) == 1) return content_hash(x, i);  // Also equal for floats and doubles.
+  std::uint64_t total = 0;
+  for (Index c = x.begin(i), end = x.end(i); c < end; ++c) {
+    if (data.weight_of(c) == 0) continue;
+    std::uint64_t hash = data.float_means.empty() ? hash_of(data.mean_of(c, nullptr), 8 * d, 0)
+                                                  : hash_of(&data.float_means[c * d], 4 * d, 0);
+    if (size > 0) hash = hash_of(data.covariance_of(c), 8 * size, 31 * hash);
+    total += mix(hash, data.weight_of(c));
+  }
+  return total;
+}
+
+std::vector<std::uint64_t> content_hashes(const Measures& x) { return hash_each(x, content_hash); }
+
 Indices number_by_appearance(const Measures& x) {
-  const std::vector<std::uint64_t> hashes = content_hashes(x);
+  const std::vector<std::uint64_t> hashes = hash_each(x, quick_hash);
   std::unordered_map<std::uint64_t, Index> seen;
   Indices numbers(x.size());
   for (Index i = 0; i < x.size(); ++i)

@@ -7,7 +7,10 @@
 
 namespace smm {
 
-/// Equal for copies, whatever the order of their points and however covariances are stored.
+/// Equal for copies within one list of measures, whatever the order of their points.
+std::uint64_t quick_hash(const Measures& x, Index i);
+
+/// Slower, but equal however the measures are stored. Model files hold these.
 std::vector<std::uint64_t> content_hashes(const Measures& x);
 
 /// Counts the distinct measures as they come.

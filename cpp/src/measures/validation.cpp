@@ -18,14 +18,11 @@ Index first_unusable(const double* values, Index n) {
   return std::find_if_not(values, values + n, is_usable) - values;
 }
 
-// Any finite float is usable. 0 x is 0 for those, and NaN for the others.
+// Any finite float is usable.
 Index first_unusable(const float* values, Index n) {
   std::atomic<bool> clean{true};
   parallel_ranges(n, 1, [&](Index begin, Index end) {
-    float total = 0;
-#pragma omp simd reduction(+ : total)
-    for (Index at = begin; at < end; ++at) total += values[at] * 0;
-    if (total != 0) clean = false;
+    if (!simd::table().all_finite(values + begin, end - begin)) clean = false;
   });
   return clean ? n : std::find_if_not(values, values + n, is_usable) - values;
 }

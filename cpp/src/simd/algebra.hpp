@@ -21,6 +21,17 @@ inline double dot(const double* a, const double* b, Index n) {
   return horizontal_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
+// 0 x is a zero for finite x, and has bits in its exponent otherwise.
+inline bool all_finite(const float* values, Index n) {
+  Bits<Floats> seen{};
+  Index j = 0;
+  for (; j + kLanes<Floats> <= n; j += kLanes<Floats>)
+    seen |= (Bits<Floats>)(load<Floats>(values + j) * 0);
+  for (; j < n; ++j) seen |= (Bits<Floats>)splat<Floats>(values[j] * 0);
+  for (Index k = 1; k < kLanes<Floats>; ++k) seen[0] |= seen[k];
+  return seen[0] << 1 == 0;
+}
+
 template <int R>
 SMM_INLINE void sum_segments_of(const double* sums, Index stride, const double* weights,
                                 const Index* borders, Index n_segments, double* out,

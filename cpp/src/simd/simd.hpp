@@ -107,6 +107,7 @@ struct Table {
   void (*write_float_block)(const Block&, float* out, float* mirror, Index stride);
   /// Not finite if any term is not.
   double (*dot)(const double* a, const double* b, Index n);
+  bool (*all_finite)(const float* values, Index n);
   /// out[j] += sum over r of factors[r] rows[r][j], in the order of r.
   void (*add_rows)(const double* const* rows, const double* factors, Index n_rows, Index n,
                    double* out);

@@ -21,6 +21,7 @@ constexpr Table make_table() {
   table.write_block = write_block<double>;
   table.write_float_block = write_block<float>;
   table.dot = dot;
+  table.all_finite = all_finite;
   table.add_rows = add_rows<double>;
   table.add_float_rows = add_rows<float>;
   table.solve_lower = solve_lower;

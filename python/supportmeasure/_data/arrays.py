@@ -50,6 +50,11 @@ def as_reals(value: Any, name: str) -> NDArray[Any]:
                 "once it is dense; select features, or reduce them with TruncatedSVD"
             )
         value = value.toarray()
+    # Polars would turn dates into counts of days.
+    if type(value).__module__.startswith("polars") and any(
+        kind.is_temporal() for kind in getattr(value, "dtypes", ())
+    ):
+        raise ValueError(f"Dates and times are not supported in {name}; pass real numbers")
     rows = value if isinstance(value, list | tuple) else ()
     if np.ma.is_masked(value) or any(np.ma.is_masked(r) for r in rows if isinstance(r, np.ndarray)):
         raise ValueError(
