@@ -186,6 +186,18 @@ def test_in_small_data_a_population_is_not_left_in_pieces():
     assert first.features[0] == 0
 
 
+def test_two_odd_points_among_many_features_are_found_and_named():
+    rng = np.random.default_rng(0)
+    bags, y = rng.normal(size=(60, 200, 100)), np.arange(60) % 2
+    bags[y == 1, :2, :10] += 3
+    model = smm.SMM().fit(bags, y)
+    assert np.mean([np.argsort(-e)[:2] < 2 for e in model.explain(bags[y == 1])]) > 0.9
+    assert set(np.argsort(-model.feature_importances_)[:10]) == set(range(10))
+    first = model.populations(bags, y)[0]
+    assert first.shares == pytest.approx({0: 0, 1: 0.01}, abs=0.002)
+    assert set(first.features[:10]) == set(range(10))
+
+
 def test_bad_labels_are_refused(rare):
     model, bags, y = rare
     with pytest.raises(ValueError, match="y has 39 values for 40"):

@@ -1,5 +1,6 @@
 // From how much the decisions vary with each fact, to how much they do with each feature.
 #include <Eigen/LU>
+#include <map>
 
 #include <supportmeasure/findings.hpp>
 
@@ -108,7 +109,6 @@ class Credit {
         d_(atlas_.space.d()),
         owners_(description.covariates.owners()),
         landmarks_(unwhitened(atlas_.fine.centres())),
-        directions_(unwhitened(description.detector.directions)),
         inputs_(atlas_.space.n_features() + description.covariates.names().size(), 0.0) {}
 
   /// The coordinates from `first` to `end` are one term, and share `total`. A catalogue has few
@@ -118,20 +118,21 @@ class Credit {
     const double unit = atlas_.shape.single
                             ? 1
                             : total / std::max(sum(take(found.coordinates, coordinates)), 1e-290);
-    std::vector<Indices> of_landmarks(kParts);
+    std::map<Index, OnLandmarks> parts;
     for (const Index j : coordinates) {
       const Index fact = description_.weighting.facts[j];
       const Index part = part_of(fact);
-      if (part == kShares || part == kClosest || part == kEmbedding) {
-        of_landmarks[part].push_back(j);
-      } else {
+      if (part != kShares && part != kClosest && part != kEmbedding) {
         add_fact(fact, unit * found.coordinates[j]);
+        continue;
       }
+      OnLandmarks& own =
+          parts.try_emplace(part, atlas_.fine.size(), found.trends.rows).first->second;
+      const Index z = fact - atlas_.starts[part];
+      own.amounts[z] = unit * found.coordinates[j];
+      for (Index p = 0; p < found.trends.rows; ++p) own.effects(z, p) = found.trends(p, j);
     }
-    for (Index part = 0; part < kParts; ++part) {
-      for (const Index j : of_landmarks[part])
-        spread(contrast(found.trends, j, of_landmarks[part]), unit * found.coordinates[j]);
-    }
+    for (const auto& part : parts) add_landmarks(part.second);
   }
 
   std::vector<double> shares() {
@@ -143,10 +144,17 @@ class Credit {
   }
 
  private:
+  struct OnLandmarks {
+    Matrix effects;  // One row a landmark: what it does to each output.
+    std::vector<double> amounts;
+
+    OnLandmarks(Index n, Index n_outputs) : effects(n, n_outputs, 0.0), amounts(n, 0.0) {}
+  };
+
   // From y to x.
   Rows unwhitened(const FloatMatrix& y) const {
     const FloatMatrix& map = atlas_.space.whitening();
-    if (map.rows == 0 || y.rows == 0) return rows_of(y);
+    if (map.rows == 0) return rows_of(y);
     const Rows inverse = rows_of(map).inverse();
     return rows_of(y).lazyProduct(inverse.transpose());
   }
@@ -162,8 +170,7 @@ class Credit {
     const Index part = part_of(fact);
     Index k = fact - atlas_.starts[part];
     if (fact >= description_.first_score()) {
-      spread(directions_.row(fact - description_.first_score()).array().square().cast<double>(),
-             amount);
+      add_score(fact - description_.first_score(), amount);
     } else if (part == kParts) {
       inputs_[atlas_.space.n_features() + owners_[fact - description_.first_covariate()]] += amount;
     } else if (part == kCorrelations) {
@@ -176,28 +183,54 @@ class Credit {
     }
   }
 
-  // What sets a landmark apart from the nearest of those that do not act as it does.
-  Eigen::ArrayXd contrast(const Matrix& trends, Index j, const Indices& others) const {
-    const auto place = [&](Index coordinate) {
-      const Index fact = description_.weighting.facts[coordinate];
-      return landmarks_.row(fact - atlas_.starts[part_of(fact)]).transpose().cast<double>().eval();
-    };
-    std::vector<std::vector<double>> gaps;
-    for (const Index other : others) {
-      double lead = 0;
-      for (Index p = 0; p < trends.rows; ++p)
-        lead += trends(p, j) * (trends(p, j) - 4 * trends(p, other));
-      if (lead <= 0) continue;
-      const Eigen::VectorXd gap = place(j) - place(other);
-      gaps.emplace_back(gap.begin(), gap.end());
+  // A score's g has a linear part and bumps on the landmarks. They count by their variances.
+  void add_score(Index t, double amount) {
+    const Detector& detector = description_.detector;
+    const auto z = rows_of(atlas_.fine.centres());
+    const auto whitening = rows_of(atlas_.space.whitening());
+    Rows slope = rows_of(detector.directions).row(t);
+    const double linear = slope.squaredNorm() / static_cast<double>(d_);
+    if (whitening.rows() > 0) slope = slope.lazyProduct(whitening).eval();
+    Eigen::ArrayXd heights = Eigen::ArrayXd::Zero(z.rows());
+    for (Index a = 0; a < z.rows(); ++a) {
+      for (Index b = 0; b < z.rows(); ++b)
+        heights[a] += detector.bumps(t, b) * std::exp(-(z.row(a) - z.row(b)).squaredNorm());
     }
-    return Eigen::Map<const Eigen::ArrayXd>(nearest_gaps(gaps, d_).data(), d_);
+    heights -= heights.mean();
+    const double unit = amount / (linear + heights.square().mean() + 1e-100);
+    OnLandmarks bumps(z.rows(), 1);
+    for (Index a = 0; a < z.rows(); ++a) {
+      bumps.effects(a, 0) = heights[a];
+      bumps.amounts[a] = unit * square(heights[a]) / static_cast<double>(z.rows());
+    }
+    add_landmarks(bumps);
+    std::vector<double> squares(d_);
+    for (Index k = 0; k < d_; ++k) squares[k] = square(slope(0, k));
+    spread(squares, unit * linear);
   }
 
-  void spread(const Eigen::ArrayXd& over, double amount) {
-    const double total = over.sum();
+  // By what sets each landmark apart from the nearest that have under a quarter of its effect.
+  void add_landmarks(const OnLandmarks& part) {
+    const Matrix& effects = part.effects;
+    for (const Index z : nonzero(part.amounts)) {
+      checkpoint();
+      std::vector<std::vector<double>> gaps;
+      for (Index other = 0; other < effects.rows; ++other) {
+        double lead = 0;
+        for (Index p = 0; p < effects.cols; ++p)
+          lead += effects(z, p) * (effects(z, p) - 4 * effects(other, p));
+        if (lead <= 0) continue;
+        std::vector<double>& gap = gaps.emplace_back(d_);
+        for (Index k = 0; k < d_; ++k) gap[k] = landmarks_(z, k) - landmarks_(other, k);
+      }
+      spread(nearest_gaps(gaps, d_), part.amounts[z]);
+    }
+  }
+
+  void spread(const std::vector<double>& over, double amount) {
+    const double total = sum(over);
     for (Index k = 0; total > 0 && k < d_; ++k)
-      inputs_[atlas_.space.live()[k]] += amount * over[k] / total;
+      inputs_[atlas_.space.live()[k]] += amount * (over[k] / total);
   }
 
   const Description& description_;
@@ -205,7 +238,6 @@ class Credit {
   Index d_;
   Indices owners_;
   Rows landmarks_;
-  Rows directions_;
   std::vector<double> inputs_;
 };
 

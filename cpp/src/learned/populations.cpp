@@ -71,6 +71,20 @@ struct Cell {
   }
 };
 
+// A score that told little on held-out bags has little weight. What it picks in the training bags
+// is only what it was fitted to.
+Indices leading_scores(const Description& description) {
+  const Weighting& weighting = description.weighting;
+  std::vector<float> weights(description.detector.size(), 0.0F);
+  float most = 0;
+  for (Index j = 0; j < weighting.size(); ++j) {
+    const Index t = weighting.facts[j] - description.first_score();
+    if (t >= 0) most = std::max(most, weights[t] = weighting.weights[j]);
+  }
+  for (float& weight : weights) weight = weight > most / 4 ? weight : 0;
+  return nonzero(weights);
+}
+
 // Every point goes to its nearest landmark; an odd point also to its level in each detector score.
 class Cells {
  public:
@@ -78,6 +92,7 @@ class Cells {
       : description_(description),
         atlas_(*description.atlas),
         chunk_(atlas_),
+        scores_(leading_scores(description)),
         empty(atlas_.space.d(), atlas_.space.n_features()),
         landmarks(atlas_.fine.size(), empty),
         levels(description.detector.size()) {}
@@ -101,7 +116,7 @@ class Cells {
     const Detections found(description_, bag, summary.data());
     const Index n = length(found.places);
     atlas_.space.scale(bag.data, take(bag.components, found.places).data(), n, chunk_.x);
-    for (Index t = 0; t < found.g.rows; ++t) {
+    for (const Index t : scores_) {
       for (Index j = 0; j < n; ++j) {
         const float level = std::floor(kLevelsPerUnit * std::clamp(found.g(t, j), -16.0F, 48.0F));
         levels[t]
@@ -116,6 +131,7 @@ class Cells {
   const Description& description_;
   const Atlas& atlas_;
   Chunk chunk_;
+  Indices scores_;
 
  public:
   Cell empty;
@@ -174,8 +190,12 @@ class Grouper {
   std::vector<Story> populations() {
     std::vector<Story> found;
     while (!left_.empty() && length(found) < 2 * kMostPopulations) found.push_back(grow());
+    // All the other points tell as much as a population does, so a near tie goes to the smaller.
+    const auto rank = [&](const Story& s) {
+      return s.explained * (1 - s.cell.mass / sum(counts_) / 5);
+    };
     std::stable_sort(found.begin(), found.end(),
-                     [](const Story& a, const Story& b) { return a.explained > b.explained; });
+                     [&](const Story& a, const Story& b) { return rank(a) > rank(b); });
     while (length(found) > kMostPopulations || (found.size() > 1 && !tells(found.back())))
       found.pop_back();
     return found;
