@@ -1,5 +1,4 @@
 #include "base/parallel.hpp"
-#include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
 #include "train/probability.hpp"
@@ -130,11 +129,7 @@ std::vector<double> Model::State::scores_from(const Matrix& sums, const Measures
   if (!normality) return scores;
   const double total = sum(solution.dual_coef.values);
   for (double& score : scores) score /= total;
-  if (x != nullptr) normality->use_held_out(*x, scores);
-  for (Index i = 0; i < length(scores); ++i) {
-    scores[i] = normality->rank(scores[i], x != nullptr ? sample_size(*x, i) : HUGE_VAL);
-  }
-  return scores;
+  return normality->ranks(std::move(scores), x);
 }
 
 Matrix Model::State::decisions_from(Matrix sums, const Measures* x) const {

@@ -12,165 +12,182 @@ namespace {
 constexpr Index kQuantiles = 201;
 constexpr Index kMostDraws = 400;  // For one size.
 
-// The one-class machines of the folds, on the training measures without their copies.
-class HeldOut {
- public:
-  HeldOut(const Problem& problem, const TrainingSet& set, const std::vector<std::uint64_t>& prints,
-          const std::vector<std::uint64_t>& units)
-      : set_(set), prints_(prints) {
-    const double unit = weight_unit(problem.sample.weights);
-    for (Index i = 0; i < problem.sample.size(); ++i) places_[prints[problem.sample.rows[i]]] = i;
-    for (auto& [print, place] : places_) {
-      sample.rows.push_back(problem.sample.rows[std::exchange(place, sample.size())]);
-    }
-    sample.y = sample.weights = std::vector<double>(sample.size(), 0.0);
-    for (Index i = 0; i < problem.sample.size(); ++i) {
-      sample.weights[places_[prints[problem.sample.rows[i]]]] += problem.sample.weights[i] / unit;
-    }
-    const Index n_folds = std::min<Index>(sample.size(), sample.size() <= 2000 ? 10 : 4);
-    folds_ = assign_folds(sample, units, n_folds);
-    coef_ = Matrix(n_folds, sample.size(), 0.0);
-    set.rows.for_each_fit(n_folds, [&](Index fold) {
-      Indices train = members(fold, false);
-      if (train.empty()) train = {0};
-      const Fit fit = fit_one_class(problem, set.rows, sample.subset(train));
-      const double total = sum(fit.coef);
-      for (Index k = 0; k < length(train); ++k) coef_(fold, train[k]) = fit.coef[k] / total;
-    });
-  }
+std::vector<std::string> origin_names() { return {"described.size", "described.hash"}; }
 
-  /// Each measure's score under the machine that did not see it.
-  std::vector<double> whole_scores() const {
-    std::vector<double> scores(sample.size());
-    for (Index fold = 0; fold < coef_.rows; ++fold) {
-      const Indices test = members(fold, true);
-      const std::vector<double> sums =
-          weighted_rows(*set_.rows.kernel, sample.rows, {coef_.row(fold), coef_.row(fold + 1)},
-                        Distinct(take(sample.rows, test)));
-      for (Index k = 0; k < length(test); ++k) scores[test[k]] = sums[k];
-    }
-    return scores;
-  }
+// Halvings of the largest size that a fair number of the groups reach. Empty if size cannot matter.
+std::vector<double> size_levels(std::vector<double> sizes, Index enough) {
+  const Index all = length(sizes);
+  sizes.erase(std::remove(sizes.begin(), sizes.end(), HUGE_VAL), sizes.end());
+  std::sort(sizes.rbegin(), sizes.rend());
+  const Index n = length(sizes);
+  if (2 * n <= all || sizes.front() == 1) return {};
+  std::vector<double> levels{sizes[std::min(n - 1, std::max(enough, n / 4))]};
+  while (levels.back() > 1) levels.push_back(std::floor(levels.back() / 2));
+  return {levels.rbegin(), levels.rend()};
+}
 
-  /// The same for a random sample of `size` from each of the given measures, which may repeat.
-  std::vector<double> subsample_scores(const Indices& measures, double size) {
-    if (!support_) set_support();
-    Components draws = empty_like(set_.x);
-    for (Index k = 0; k < length(measures); ++k) {
-      const Index row = sample.rows[measures[k]];
-      Random random(mix(prints_[row], size + static_cast<double>(k) / kMostDraws));
-      append_subsample(draws, set_.x, row, size, random);
-    }
-    const Matrix values = support_->matrix(support_->kernel().prepare(Measures(std::move(draws))));
-    std::vector<double> scores(measures.size(), 0.0);
-    for (Index k = 0; k < values.rows; ++k) {
-      for (Index j = 0; j < values.cols; ++j)
-        scores[k] += coef_(folds_[measures[k]], used_[j]) * values(k, j);
-    }
-    return scores;
-  }
-
-  Index place_of(Index row) const { return places_.at(prints_[row]); }
-
+// The sample without its copies, in the order of the fingerprints.
+Sample merged(const Sample& given, const std::vector<std::uint64_t>& prints,
+              std::map<std::uint64_t, Index>& places) {
   Sample sample;
+  const double unit = weight_unit(given.weights);
+  for (Index i = 0; i < given.size(); ++i) places[prints[given.rows[i]]] = i;
+  for (auto& [print, place] : places)
+    sample.rows.push_back(given.rows[std::exchange(place, sample.size())]);
+  sample.y = sample.weights = std::vector<double>(sample.size(), 0.0);
+  for (Index i = 0; i < given.size(); ++i)
+    sample.weights[places[prints[given.rows[i]]]] += given.weights[i] / unit;
+  return sample;
+}
 
- private:
-  Indices members(Index fold, bool inside) const {
-    Indices found;
-    for (Index i = 0; i < sample.size(); ++i) {
-      if ((folds_[i] == fold) == inside) found.push_back(i);
-    }
-    return found;
+Measures subsamples(const Measures& x, const Indices& rows, double size,
+                    const std::vector<std::uint64_t>& prints) {
+  Components draws = empty_like(x);
+  for (Index k = 0; k < length(rows); ++k) {
+    Random random(mix(prints[rows[k]], size + static_cast<double>(k) / kMostDraws));
+    append_subsample(draws, x, rows[k], size, random);
   }
+  return Measures(std::move(draws));
+}
 
-  void set_support() {
-    std::vector<double> totals(sample.size(), 0.0);
-    for (Index at = 0; at < length(coef_.values); ++at) totals[at % coef_.cols] += coef_.values[at];
-    used_ = nonzero(totals);
+}  // namespace
+
+std::vector<Round> plan_rounds(const Sample& sample, const std::vector<double>& sizes,
+                               Index enough) {
+  const std::vector<double> levels = size_levels(sizes, enough);
+  if (levels.empty()) return {{HUGE_VAL, range(0, sample.size()), sample.weights}};
+  std::vector<Round> rounds;
+  for (const double size : levels) {
+    Indices drawn;
+    for (Index i = 0; i < sample.size() && length(drawn) < kMostDraws; ++i) {
+      if (sizes[i] >= size && sizes[i] < HUGE_VAL) drawn.push_back(i);
+    }
+    const Index groups = length(drawn);
+    const auto affordable = static_cast<Index>(std::min(levels.back() / size, 8.0));
+    const Index repeats = std::min(affordable, kMostDraws / groups);
+    for (Index k = 0; k < groups * (repeats - 1); ++k) drawn.push_back(drawn[k]);
+    std::vector<double> weights = take(sample.weights, drawn);
+    for (double& weight : weights) weight /= static_cast<double>(repeats);
+    rounds.push_back({size, std::move(drawn), std::move(weights)});
+  }
+  return rounds;
+}
+
+Between::Between(const std::vector<double>& sizes, double size)
+    : upper(std::lower_bound(sizes.begin(), sizes.end() - 1, size) - sizes.begin()),
+      lower(size < sizes[upper] ? std::max<Index>(upper - 1, 0) : upper),
+      t(lower == upper ? 0
+                       : (1 / size - 1 / sizes[upper]) / (1 / sizes[lower] - 1 / sizes[upper])) {}
+
+HeldOut::HeldOut(const Problem& problem, const TrainingSet& set, const Sample& sample,
+                 Indices folds)
+    : set_(set),
+      rows_(sample.rows),
+      folds_(std::move(folds)),
+      coef_(*std::max_element(folds_.begin(), folds_.end()) + 1, sample.size(), 0.0) {
+  set.rows.for_each_fit(n_folds(), [&](Index fold) {
+    Indices train = members(fold, false);
+    if (train.empty()) train = {0};
+    const Fit fit = fit_one_class(problem, set.rows, sample.subset(train));
+    const double total = sum(fit.coef);
+    for (Index k = 0; k < length(train); ++k) coef_(fold, train[k]) = fit.coef[k] / total;
+  });
+  std::vector<double> totals(sample.size(), 0.0);
+  for (Index at = 0; at < length(coef_.values); ++at) totals[at % coef_.cols] += coef_.values[at];
+  used_ = nonzero(totals);
+}
+
+Indices HeldOut::members(Index fold, bool inside) const {
+  Indices found;
+  for (Index i = 0; i < length(folds_); ++i) {
+    if ((folds_[i] == fold) == inside) found.push_back(i);
+  }
+  return found;
+}
+
+std::vector<double> HeldOut::whole_scores() const {
+  std::vector<double> scores(rows_.size());
+  for (Index fold = 0; fold < n_folds(); ++fold) {
+    const Indices test = members(fold, true);
+    const std::vector<double> sums =
+        weighted_rows(*set_.rows.kernel, rows_, {coef_.row(fold), coef_.row(fold + 1)},
+                      Distinct(take(rows_, test)));
+    for (Index k = 0; k < length(test); ++k) scores[test[k]] = sums[k];
+  }
+  return scores;
+}
+
+std::vector<double> HeldOut::scores(const Indices& members, const Measures& x) const {
+  if (!support_) {
     Kernel kernel = set_.kernel;
     // A subsample's own noise dwarfs what an expansion loses of it, so none is evaluated exactly.
     for (Term& term : kernel.terms) {
       if (term.kind->is_low_rank()) term.tolerance.absolute = 1e300;
     }
-    support_.emplace(kernel, set_.prepared.value().subset(take(sample.rows, used_)));
+    support_.emplace(kernel, set_.prepared.value().subset(take(rows_, used_)));
   }
-
-  const TrainingSet& set_;
-  const std::vector<std::uint64_t>& prints_;
-  std::map<std::uint64_t, Index> places_;
-  Indices folds_;
-  Matrix coef_;
-  Indices used_;
-  std::optional<Evaluator> support_;
-};
-
-// Halvings of the largest size that a fair number of the groups reach. Empty if size cannot matter.
-std::vector<double> size_levels(std::vector<double> sizes) {
-  std::sort(sizes.rbegin(), sizes.rend());
-  if (sizes.empty() || std::isinf(sizes.front()) || sizes.front() == 1) return {};
-  const Index n = length(sizes);
-  std::vector<double> levels{sizes[std::min(n - 1, std::max<Index>(30, n / 4))]};
-  while (levels.back() > 1) levels.push_back(std::floor(levels.back() / 2));
-  return {levels.rbegin(), levels.rend()};
+  std::vector<double> scores(members.size(), 0.0);
+  for (Index first = 0; first < x.size(); first += kMostDraws) {
+    const Measures part = x.subset(range(first, std::min(first + kMostDraws, x.size())));
+    const Matrix values = support_->matrix(support_->kernel().prepare(part));
+    for (Index k = 0; k < values.rows; ++k) {
+      for (Index j = 0; j < values.cols; ++j)
+        scores[first + k] += coef_(folds_[members[first + k]], used_[j]) * values(k, j);
+    }
+  }
+  return scores;
 }
-
-}  // namespace
 
 Normality::Normality(const Problem& problem, const TrainingSet& set, const Indices& support,
                      const std::vector<std::uint64_t>& fingerprints,
                      const std::vector<std::uint64_t>& units)
-    : nu_(problem.options.nu.value_or(0.1)) {
+    : Normality(problem) {
   const Stage stage("Calibration");
-  HeldOut held_out(problem, set, fingerprints, units);
-  const Sample& sample = held_out.sample;
-  std::vector<double> sizes;
-  for (Index i = 0; set.prepared && i < sample.size(); ++i) {
-    sizes.push_back(sample_size(set.x, sample.rows[i]));
-  }
-  std::vector<double> finite = sizes;
-  finite.erase(std::remove(finite.begin(), finite.end(), HUGE_VAL), finite.end());
-  sizes_ = size_levels(2 * finite.size() > sizes.size() ? finite : sizes);
-  const bool sized = !sizes_.empty();
-  if (!sized) sizes_ = {1};
-  quantiles_ = Matrix(length(sizes_), kQuantiles);
-  least_p_.resize(sizes_.size());
+  std::map<std::uint64_t, Index> places;
+  const Sample sample = merged(problem.sample, fingerprints, places);
+  const HeldOut held_out(problem, set, sample,
+                         assign_folds(sample, units, sample.size() <= 2000 ? 10 : 4));
   const std::vector<double> whole = held_out.whole_scores();
-  if (!sized) set_level(0, whole, sample.weights);
+  std::vector<double> sizes;
   if (set.prepared) {
-    const auto hashes = content_hashes(set.x.subset(support));
-    std::map<Index, double> known;
-    for (Index s = 0; s < length(support); ++s)
-      known[static_cast<Index>(hashes[s])] = whole[held_out.place_of(support[s])];
-    for (const auto& [hash, score] : known) {
-      hashes_.push_back(hash);
-      held_out_.push_back(score);
-    }
+    for (const Index row : sample.rows) sizes.push_back(sample_size(set.x, row));
+    const std::vector<std::uint64_t> hashes = content_hashes(set.x.subset(support));
+    std::vector<double> scores;
+    for (const Index row : support) scores.push_back(whole[places.at(fingerprints[row])]);
+    remember({hashes.begin(), hashes.end()}, scores);
   }
+  const std::vector<Round> rounds = plan_rounds(sample, sizes, 30);
+  if (std::isinf(rounds.front().size)) {
+    add(rounds.front(), whole);
+    return;
+  }
+  for (const Round& round : rounds) {
+    const Indices rows = take(sample.rows, round.members);
+    add(round, held_out.scores(round.members, subsamples(set.x, rows, round.size, fingerprints)));
+    stage.reach(round.size / rounds.back().size);
+  }
+}
 
-  for (Index level = 0; sized && level < length(sizes_); ++level) {
-    Indices drawn;
-    for (Index i = 0; i < sample.size() && length(drawn) < kMostDraws; ++i) {
-      if (sizes[i] >= sizes_[level] && sizes[i] < HUGE_VAL) drawn.push_back(i);
-    }
-    const Index groups = length(drawn);
-    const auto affordable = static_cast<Index>(std::min(sizes_.back() / sizes_[level], 8.0));
-    const Index repeats = std::min(affordable, kMostDraws / groups);
-    for (Index k = 0; k < groups * (repeats - 1); ++k) drawn.push_back(drawn[k]);
-    std::vector<double> weights = take(sample.weights, drawn);
-    for (double& weight : weights) weight /= static_cast<double>(repeats);
-    set_level(level, held_out.subsample_scores(drawn, sizes_[level]), weights);
-    stage.reach(sizes_[level] / sizes_.back());
+void Normality::remember(const Indices& hashes, const std::vector<double>& scores) {
+  std::map<Index, double> known;
+  for (Index i = 0; i < length(hashes); ++i) known[hashes[i]] = scores[i];
+  for (const auto& [hash, score] : known) {
+    hashes_.push_back(hash);
+    held_out_.push_back(score);
   }
 }
 
 // A score with the weight W at or below it, of N in all, stands at W / (N + 1).
-void Normality::set_level(Index level, const std::vector<double>& scores,
-                          const std::vector<double>& weights) {
+void Normality::add(const Round& round, const std::vector<double>& scores) {
+  const std::vector<double>& weights = round.weights;
+  sizes_.push_back(std::isinf(round.size) ? 1 : round.size);
+  quantiles_.cols = kQuantiles;
+  ++quantiles_.rows;
   Indices order = range(0, length(scores));
   std::stable_sort(order.begin(), order.end(),
                    [&](Index a, Index b) { return scores[a] < scores[b]; });
   const double total = sum(weights);
-  least_p_[level] = 1 / (total + 1);
+  least_p_.push_back(1 / (total + 1));
   double below = weights[order[0]];
   for (Index q = 0, k = 0; q < kQuantiles; ++q) {
     const double target = 1 + (total - 1) * static_cast<double>(q) / (kQuantiles - 1);
@@ -179,7 +196,7 @@ void Normality::set_level(Index level, const std::vector<double>& scores,
         std::clamp((below - target) / std::min(weights[order[k]], 1.0), 0.0, HUGE_VAL);
     const double previous = scores[order[std::max<Index>(k - 1, 0)]];
     const double into = std::clamp(back - std::max(weights[order[k]] - 1, 0.0), 0.0, 1.0);
-    quantiles_(level, q) = scores[order[k]] + into * (previous - scores[order[k]]);
+    quantiles_.values.push_back(scores[order[k]] + into * (previous - scores[order[k]]));
   }
 }
 
@@ -193,35 +210,51 @@ Normality::Normality(const Reader& in) {
            "quantiles");
 }
 
-void Normality::use_held_out(const Measures& x, std::vector<double>& scores) const {
-  const std::vector<std::uint64_t> hashes = content_hashes(x);
-  for (Index i = 0; i < x.size(); ++i) {
-    const auto [first, last] =
-        std::equal_range(hashes_.begin(), hashes_.end(), static_cast<Index>(hashes[i]));
-    if (first != last) scores[i] = held_out_[first - hashes_.begin()];
+Measures standing_for(const Measures& described, const std::vector<double>& sizes,
+                      const Indices& hashes) {
+  Covariates origins{origin_names(), {{}, {}}, {described.size(), 2}};
+  for (Index i = 0; i < described.size(); ++i) {
+    origins.values(i, 0) = std::min(sizes[i], kLargestValue);
+    origins.values(i, 1) = static_cast<double>(hashes[i]);
   }
+  return described.with_covariates(std::move(origins));
+}
+
+std::vector<double> Normality::ranks(std::vector<double> scores, const Measures* x) const {
+  const Covariates origins = x != nullptr ? x->covariates() : Covariates();
+  const bool described = origins.names == origin_names();
+  const auto hashes = x == nullptr || described ? std::vector<std::uint64_t>() : content_hashes(*x);
+  for (Index i = 0; i < length(scores); ++i) {
+    double size = HUGE_VAL;
+    if (x != nullptr) {
+      size = described ? origins.values(i, 0) : sample_size(*x, i);
+      const Index hash =
+          described ? static_cast<Index>(origins.values(i, 1)) : static_cast<Index>(hashes[i]);
+      const auto [first, last] = std::equal_range(hashes_.begin(), hashes_.end(), hash);
+      if (first != last) scores[i] = held_out_[first - hashes_.begin()];
+    }
+    scores[i] = rank(scores[i], size);
+  }
+  return scores;
 }
 
 double Normality::rank(double score, double size) const {
   // Between two sizes the logarithm of a quantile is close to linear in 1 / size.
-  const Index upper = std::lower_bound(sizes_.begin(), sizes_.end() - 1, size) - sizes_.begin();
-  const Index lower = size < sizes_[upper] ? std::max<Index>(upper - 1, 0) : upper;
-  const double t =
-      lower == upper ? 0 : (1 / size - 1 / sizes_[upper]) / (1 / sizes_[lower] - 1 / sizes_[upper]);
+  const Between at(sizes_, size);
   const auto quantile = [&](Index q) {
-    const double a = quantiles_(upper, q);
-    const double b = quantiles_(lower, q);
-    const bool positive = quantiles_(upper, 0) > 0 && quantiles_(lower, 0) > 0;
-    return t == 0 ? a : positive ? a * std::pow(b / a, t) : a + t * (b - a);
+    const double a = quantiles_(at.upper, q);
+    const double b = quantiles_(at.lower, q);
+    const bool positive = quantiles_(at.upper, 0) > 0 && quantiles_(at.lower, 0) > 0;
+    return at.t == 0 ? a : positive ? a * std::pow(b / a, at.t) : at.linear(a, b);
   };
-  const double least = least_p_[upper] + t * (least_p_[lower] - least_p_[upper]);
+  const double least = at.linear(least_p_[at.upper], least_p_[at.lower]);
   Index low = 0;
   Index high = quantiles_.cols - 1;
   const double first = quantile(low);
   const double last = quantile(high);
   const double spread = std::max({last - first, 1e-6 * std::abs(last), 1e-300});
   if (last - first < spread) score += spread;  // All alike: a score equal to theirs is normal.
-  if (score < first) return least * (1 + (score - first) / (first > 0 ? first : spread));
+  if (score < first) return least * (first > 0 ? score / first : 1 + (score - first) / spread);
   if (score >= last) return 1 - least * spread / (spread + score - last);
   while (high - low > 1) (quantile((low + high) / 2) <= score ? low : high) = (low + high) / 2;
   const double position =
