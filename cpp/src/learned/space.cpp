@@ -1,5 +1,7 @@
 #include "learned/space.hpp"
 
+#include <Eigen/LU>
+
 #include "base/parallel.hpp"
 #include "learned/spectrum.hpp"
 #include "measures/components.hpp"
@@ -198,6 +200,21 @@ void Space::slopes(const double* mean, double* out) const {
     out[k] = raw_.inverse_scale[k] * bent_.inverse_scale[k];
     if (heavy_[k] != 0) out[k] /= std::hypot(1, raw_.apply(k, mean[live_[k]]));
   }
+}
+
+std::vector<double> Space::unscaled(const float* y) const {
+  Eigen::VectorXd x = Eigen::Map<const Eigen::VectorXf>(y, d()).cast<double>();
+  if (whitening_.rows > 0) {
+    const Eigen::Map<const Eigen::MatrixXf> transposed(whitening_.values.data(), d(), d());
+    x = Eigen::MatrixXd(transposed.transpose().cast<double>()).partialPivLu().solve(x).eval();
+  }
+  std::vector<double> values(d());
+  for (Index k = 0; k < d(); ++k) {
+    const double bent = bent_.centre[k] + x[k] / bent_.inverse_scale[k];
+    const double steps = heavy_[k] != 0 ? std::sinh(bent) : bent;
+    values[k] = raw_.centre[k] + (steps != 0 ? steps / raw_.inverse_scale[k] : 0);
+  }
+  return values;
 }
 
 const FloatMatrix& Space::whiten(const FloatMatrix& x, Index n, FloatMatrix& y) const {
