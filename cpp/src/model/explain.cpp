@@ -1,6 +1,7 @@
 // What a model has learned, point by point.
 #include "base/parallel.hpp"
 #include "learned/influence.hpp"
+#include "learned/inspection.hpp"
 #include "measures/sampling.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
@@ -131,6 +132,9 @@ Matrix Model::witness(MatrixView locations, const Runtime& runtime) const {
 Matrix Model::explain(const Measures& measures, const Runtime& runtime) const {
   const Scope scope(runtime);
   if (last_step<Description>(state_->steps) != nullptr) return explain_learned(*state_, measures);
+  require(last_step<Inspection>(state_->steps) == nullptr,
+          "a learned one-class model judges whole batches, and has no score for each point; use "
+          "reasons, or kernel='rbf'");
   const Measures x = apply(state_->steps, measures);
   state_->measures().require_comparable(x);
   require(state_->measures().kernel().terms.size() == 1 &&

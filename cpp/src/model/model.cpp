@@ -1,6 +1,6 @@
 // A model's parts, and its form in a file.
 #include "base/parallel.hpp"
-#include "learned/description.hpp"
+#include "learned/inspection.hpp"
 #include "measures/validation.hpp"
 #include "model/intervals.hpp"
 #include "model/state.hpp"
@@ -60,7 +60,7 @@ bool Model::is_calibrated() const { return state_->normality.has_value(); }
 bool Model::has_probabilities() const { return state_->sigmoids.rows > 0; }
 
 KernelOptions Model::kernel() const {
-  if (const auto* description = last_step<Description>(state_->steps)) {
+  if (const auto* description = description_in(state_->steps)) {
     KernelOptions options;
     options.kernel = PointKernel::learned;
     options.gamma = description->atlas->shape.single ? 1 : kGamma;
@@ -74,7 +74,7 @@ KernelOptions Model::kernel() const {
 }
 
 std::vector<double> Model::scales() const {
-  if (const auto* description = last_step<Description>(state_->steps))
+  if (const auto* description = description_in(state_->steps))
     return description->atlas->space.scales();
   std::vector<double> scales = state_->measures().term().level1.scaling.inverse_scale;
   for (double& scale : scales) scale = scale > 0 ? 1 / scale : 1;
@@ -106,7 +106,7 @@ Model Model::breaking_ties(bool by_confidence) const {
 }
 
 bool Model::takes_bags() const {
-  if (const auto* description = last_step<Description>(state_->steps))
+  if (const auto* description = description_in(state_->steps))
     return !description->atlas->shape.single;
   const Measures& x = support_measures();
   for (Index i = 0; i < x.size(); ++i) {
@@ -116,7 +116,7 @@ bool Model::takes_bags() const {
 }
 
 std::vector<std::string> Model::covariate_names() const {
-  const auto* description = last_step<Description>(state_->steps);
+  const auto* description = description_in(state_->steps);
   return description != nullptr ? description->covariates.names() : std::vector<std::string>();
 }
 

@@ -1,6 +1,6 @@
 // Steps in files: inside a model, or as the parts of a pipeline.
 #include "base/parallel.hpp"
-#include "learned/description.hpp"
+#include "learned/inspection.hpp"
 #include "steps/widths.hpp"
 
 namespace smm {
@@ -15,6 +15,7 @@ StepPointer read_step(const Reader& in) {
   if (type == "Shrinkage") return read_shrinkage(in);
   if (type == "FeatureMap") return read_feature_map(in);
   if (type == "Description") return std::make_shared<const Description>(in);
+  if (type == "Inspection") return std::make_shared<const Inspection>(in);
   if (type == "NeighbourWidths") return std::make_shared<const NeighbourWidths>(in);
   throw std::invalid_argument(
       "the file holds no steps where they are expected; load it as the class that saved it");

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/parallel.hpp"
+#include "learned/inspector.hpp"
 #include "learned/many.hpp"
 #include "measures/validation.hpp"
 #include "model/state.hpp"
@@ -86,9 +87,12 @@ class Search {
         const Index f = (first + t) % length(folds_);
         trials[t] =
             attempt(c, f, [&](const Problem& problem, const Targets& targets, Trial& trial) {
-              auto model = Learner(study, problem, targets, candidates_[c]).fit();
-              trial.decisions = model->decisions_from(
-                  model->sums(Learner::described(study, *model, folds_[f].test)), nullptr);
+              const bool one_class = problem.options.task == Task::one_class;
+              auto model = one_class ? learn_one_class(study, problem, candidates_[c])
+                                     : Learner(study, problem, targets, candidates_[c]).fit();
+              const Measures test = one_class ? apply(model->steps, x_.subset(folds_[f].test))
+                                              : Learner::described(study, *model, folds_[f].test);
+              trial.decisions = model->decisions_from(model->sums(test), &test);
               trial.model = relabelled(std::move(model), places(f), length(folds_[f].train));
             });
       });

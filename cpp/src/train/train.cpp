@@ -1,5 +1,6 @@
 #include "base/parallel.hpp"
 #include "gram/rows.hpp"
+#include "learned/inspector.hpp"
 #include "learned/many.hpp"
 #include "measures/validation.hpp"
 #include "model/intervals.hpp"
@@ -28,13 +29,15 @@ void require_symmetric(MatrixView gram) {
 PointKernel kernel_for(const Measures& x, const KernelOptions& options,
                        const MachineOptions& machine) {
   PointKernel kernel = options.kernel;
-  const bool learnable = machine.task != Task::one_class;
+  const bool learnable = machine.task != Task::one_class || machine.calibrate;
   if (kernel == PointKernel::automatic) {
     const bool suits = x.n_covariates() > 0 || (!x.is_plain() && x.data()->pool == Pool::mean);
     kernel = suits && learnable && !is_set(options) ? PointKernel::learned : PointKernel::rbf;
   }
   if (kernel == PointKernel::learned) {
-    require(learnable, "one class has no labels to learn a kernel from; use kernel='rbf'");
+    require(learnable,
+            "calibrate=False is LIBSVM's machine, on a kernel such as 'rbf'; kernel='learned' "
+            "needs calibrate=True");
     check_learned(options, x);
   } else {
     require(x.n_covariates() == 0,
@@ -58,6 +61,8 @@ Model train(const Measures& x, const Targets& targets, const TrainOptions& optio
     }
     if (learns) {
       const Study study(x.subset(used), problem.sample.weights, options.machine.seed);
+      if (options.machine.task == Task::one_class)
+        return relabelled(learn_one_class(study, problem, options), used, x.size());
       Targets own = targets;
       if (!own.queries.empty()) own.queries = take(own.queries, used);
       return relabelled(Learner(study, problem, own, options).fit(true), used, x.size());
