@@ -1,3 +1,5 @@
+#include <supportmeasure/reasons.hpp>
+
 #include "convert.hpp"
 
 namespace smm::python {
@@ -109,6 +111,14 @@ void bind_model(py::module_& module) {
       .def_property_readonly("feature_names",
                              [](const Model& self) { return self.names().features; })
       .def_property_readonly("class_names", [](const Model& self) { return self.names().classes; })
+      .def("reasons",
+           [](const Model& self, const Measures& x, const Run& run) {
+             std::vector<std::pair<Index, std::string>> pairs;
+             for (const Reason& reason :
+                  released(run, [&](const Runtime& r) { return reasons(self, x, r); }))
+               pairs.emplace_back(reason.feature, reason.text);
+             return pairs;
+           })
       .def("renamed",
            [](const Model& self, std::vector<std::string> features,
               std::vector<std::string> classes, const std::vector<double>& labels) {

@@ -8,6 +8,7 @@
 #include <supportmeasure/kernel.hpp>
 #include <supportmeasure/measures.hpp>
 #include <supportmeasure/model.hpp>
+#include <supportmeasure/reasons.hpp>
 #include <supportmeasure/runtime.hpp>
 #include <supportmeasure/steps.hpp>
 #include <supportmeasure/training.hpp>

@@ -13,6 +13,7 @@ from .. import _core
 from .._calls.options import running
 from .._data.arrays import Floats, Integers
 from .._data.labels import group_codes
+from .._reasons import Reason, reasons
 from .base import fill_docs
 from .machine import Classes, Machine
 
@@ -28,7 +29,7 @@ class OneClassSMM(OutlierMixin, Machine):
         The share of normal groups that may be flagged.
     calibrate : bool, default=True
         Take the threshold from held-out training groups, subsampled to each new group's size.
-        False gives LIBSVM's threshold and scores.
+        False gives LIBSVM's threshold and scores, and makes ``kernel="auto"`` the RBF kernel.
     %(point_kernel)s
     %(level2)s
     %(solver)s
@@ -84,6 +85,19 @@ class OneClassSMM(OutlierMixin, Machine):
         With N training groups none is below 1 / (N + 1). Needs ``calibrate=True``.
         """
         return self._machine.p_values_from(self.score_samples(X))
+
+    def reasons(self, X: Any) -> list[Reason]:
+        """Say what departs most from the training groups. Needs the learned kernel.
+
+        Returns
+        -------
+        list
+            One for each group, normal ones too, with the index of a ``feature`` and a ``text``
+            that says how it or a population differs, in the data's units.
+        """
+        named = self._machine.renamed(list(self._names or ()), [], [])
+        with running(self.n_jobs, self.verbose) as run:
+            return reasons(named, self._new_measures(X)._core, run)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decisions; negative is anomalous."""
