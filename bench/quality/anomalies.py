@@ -12,7 +12,7 @@ from sklearn.svm import OneClassSVM
 import supportmeasure as smm
 from bench.datasets import read_table
 
-from .baselines import bag_means, bag_statistics
+from .baselines import RBF, bag_means, bag_statistics
 from .report import Table, summarise
 
 NU = 0.1
@@ -44,6 +44,7 @@ def detectors(training: Bags, seed: int) -> dict[str, tuple[object, Callable[[Ba
     """Fit each detector, and return it with the function that makes its input."""
     methods = {
         "OneClassSMM()": (smm.OneClassSMM(nu=NU, random_state=seed), smm.bags),
+        RBF: (smm.OneClassSMM(nu=NU, kernel="rbf", random_state=seed), smm.bags),
         "calibrate=False": (smm.OneClassSMM(nu=NU, calibrate=False), smm.bags),
     }
     for name, summary in [("means", bag_means), ("means and deviations", bag_statistics)]:
