@@ -13,6 +13,8 @@ constexpr double kSingleWidth = 0.4;
 constexpr double kFarthest = 1.5;  // In widths. Beyond that, the traits decide the order.
 constexpr double kOnset = 4;       // The surprise below which traits hardly count.
 constexpr double kSlope = 0.2;     // Of r^2 in the surprise, past that.
+// The landmarks were fitted to the training batches, whose shares therefore vary too much.
+constexpr double kShareOnset = 10;
 
 // Differences below these do not count, even in a trait that never varied in training.
 double least_variance_of(const Trait& trait, Index d, double size) {
@@ -81,10 +83,13 @@ void Inspection::describe(const Norms& against, const double* row, double size,
   for (Index k = traits.first_embedded(); k < traits.first_mean(); ++k)
     *point++ = (row[k] - usual.centres[k]) / std::sqrt(squares) * distance;
 
+  const std::vector<double> surprises =
+      &against == &norms ? usual.surprises : Comparison(traits, against, row, size).surprises;
   double odds = 0;
-  for (const double surprise :
-       &against == &norms ? usual.surprises : Comparison(traits, against, row, size).surprises)
-    odds += std::exp(std::min(surprise - kOnset, 600.0));
+  for (Index k = 0; k < length(surprises); ++k) {
+    const double onset = traits.list()[k].kind == Trait::kShare ? kShareOnset : kOnset;
+    odds += std::exp(std::min(surprises[k] - onset, 600.0));
+  }
   // Traits hold wild values at an edge. The raw means keep the order of batches beyond it.
   const std::vector<double> scales = traits.atlas().space.scales();
   double far = 0;
