@@ -327,7 +327,10 @@ def test_predict_imports_nothing_slow(run, cells):
 @pytest.mark.slow
 def test_demo(run):
     report = run("demo")
-    assert figure(report, "support measure machine") > 95 > 60 > figure(report, "SVM on bag means")
+    assert figure(report, "support measure machine") > 90
+    assert figure(report, "trees on single images") > 85  # a baseline that has a chance
+    assert figure(report, "same machine on bag means") < 65
+    assert int(re.search(r"In (\d+) of the 75 bags", report)[1]) > 55
 
 
 @pytest.mark.parametrize(

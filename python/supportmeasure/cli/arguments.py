@@ -70,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, examples: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, epilog=examples)
 
-    command("demo", "classify handwritten digits, each read as a bag of ink positions", "")
+    command("demo", "find the bags of handwritten digits that hide two nines", "")
     _add_train(command("train", "score and save a model", TRAIN_EXAMPLES))
     _add_predict(command("predict", "write a model's predictions as CSV", PREDICT_EXAMPLES))
     _add_compare(command("compare", "test whether two samples differ", COMPARE_EXAMPLES))

@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -35,18 +35,6 @@ def tell(message: str) -> None:
 
 def report(heading: str, text: str) -> None:
     print(printable(f"{heading:<11}{text}"), flush=True)
-
-
-def print_scores(scores: Mapping[str, Mapping[str, str]]) -> None:
-    """A table with one row a model and one column a figure."""
-    headings = list(next(iter(scores.values())))
-    rows = [["", *headings], *([name, *figures.values()] for name, figures in scores.items())]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for name, *figures in rows:
-        cells = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=True))
-        print(f"  {name.ljust(widths[0])}   " + "   ".join(cells))
-    print(flush=True)
 
 
 def check_destination(path: Path, flag: str, inputs: Iterable[Path | None]) -> None:
