@@ -125,6 +125,22 @@ def test_anomalies_without_a_label(run, rng):
     assert predictions.p_value.max() < 0.1
 
 
+@pytest.mark.parametrize("flags", ["", "--log y", "--kernel rbf"])
+def test_only_anomalies_get_a_reason(run, rng, flags):
+    frame = make_cells(rng, n=80).query("kind == 'narrow'")
+    frame.to_csv("normal.csv", index=False)
+    frame.loc[frame["sample"] == "020", "y"] = 7.0
+    frame.to_csv("new.csv", index=False)
+    run(f"train normal.csv --bag sample --model m.smm --folds 0 {flags}")
+    predictions = parse(run("predict m.smm new.csv"))
+    assert predictions.prediction[20] == "anomaly"
+    if "rbf" in flags:
+        assert "reason" not in predictions
+    else:
+        assert predictions.reason[20].startswith("y ")
+        assert predictions.reason.notna().tolist() == (predictions.prediction == "anomaly").tolist()
+
+
 @pytest.mark.parametrize("search", ["", "--search"])
 @pytest.mark.slow
 def test_a_catalogue_with_gaps_errors_and_a_heavy_tail(run, rng, search):

@@ -20,6 +20,7 @@ from .._readers.reading import layout_of
 from .._readers.sources import read_study
 from .._readers.study import Study
 from .._readers.wording import counted
+from .._reasons import reasons
 from .output import tell, write_predictions
 from .source import check_outputs, request_of, source_of
 
@@ -82,6 +83,10 @@ def _predict(model: _core.Model, X: _core.Measures, run: Run) -> Columns:
         columns = {"prediction": verdicts.tolist(), "score": _rounded(decisions)}
         if model.is_calibrated:
             columns["p_value"] = _rounded(model.p_values_from(scores))
+        if model.kernel.kernel.name == "learned":
+            flagged = np.flatnonzero(verdicts == "anomaly")
+            found = iter(reasons(model, X.subset(flagged), run) if len(flagged) else ())
+            columns["reason"] = [next(found).text if v == "anomaly" else "" for v in verdicts]
         return columns
     blocks = model.decision_blocks(X, partial(_answers, model), run)
     return {name: [cell for block in blocks for cell in block[name]] for name in blocks[0]}
