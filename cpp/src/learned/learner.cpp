@@ -71,7 +71,7 @@ TrainingSet Learner::weighed_on(const Indices& train, Weighting& weighting) cons
                      : !regression                                         ? 10
                      : shape.is_sample()                                   ? 3
                                                                            : 5;
-  set.rows.usual_epsilon = shape.single ? 0.05 : 0.02;
+  set.rows.usual_epsilon = shape.single ? 0.05 : 0.01;
   return set;
 }
 

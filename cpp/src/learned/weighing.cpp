@@ -40,10 +40,10 @@ std::vector<Recipe> recipes(const Description& description, bool regression) {
   if (atlas.shape.single) {
     moments.power = 0;
     moments.width = regression ? 2 : 1;
-    embedding.width = 1;
+    embedding.width = regression ? 0.5 : 1;
   } else if (regression && !atlas.shape.is_sample()) {
     moments.width = 0.5;
-    moments.prior = 3;
+    moments.prior = 5;
   }
   return {moments,
           {Family::landmarks, parts(kShares, kClosest), true, 0.75, false},
@@ -144,8 +144,10 @@ double alignment(Matrix gram, const Labels& labels) {
   return squares > 0 && spread > 0 ? agreement / (std::sqrt(squares) * spread) : 0;
 }
 
-// A catalogue's two terms count alike. The detector counts only if it beats every other term, since
-// it is there for what they cannot see; and then it leads, since the others only add noise.
+// A catalogue's two terms count alike, and its errors' correlations, which mostly repeat the
+// errors, only if they align twice as well as the first. The detector counts only if it beats every
+// other term, since it is there for what they cannot see; and then it leads, since the others only
+// add noise.
 void set_shares(std::vector<Term>& terms, const std::vector<Recipe>& used,
                 const std::vector<double>& alignments, bool single) {
   const bool detects = used.back().family == Family::detector;
@@ -156,7 +158,10 @@ void set_shares(std::vector<Term>& terms, const std::vector<Recipe>& used,
   for (Index t = 0; t < others; ++t) {
     const bool even =
         single && (used[t].family == Family::moments || used[t].family == Family::embedding);
-    total += terms[t].weight = used[t].prior * (even ? best : std::max(alignments[t], 1e-4));
+    const bool repeats =
+        single && used[t].family == Family::correlations && alignments[t] < 2 * alignments[0];
+    total += terms[t].weight =
+        repeats ? 0 : used[t].prior * (even ? best : std::max(alignments[t], 1e-4));
   }
   if (detects) {
     const double lead = std::max(alignments.back(), 0.0) / best;
