@@ -53,6 +53,16 @@ def test_threads_and_copies(catalogue):
     assert_array_equal(smm.SMM().fit(X[copies], y[copies]).decision_function(X[N:]), one)
 
 
+def test_groups_keep_probabilities_unsure_of_noise(rng):
+    def rows(n):
+        means = rng.normal(0, 3, (n, 1, 6)) + rng.normal(size=(n, N // n, 6))
+        return smm.gaussians(means.reshape(-1, 6), std=0.1)
+
+    groups = np.arange(N) // (N // 100)
+    model = smm.SMM(probability=True).fit(rows(100), groups % 2, groups=groups)
+    assert model.predict_proba(rows(1000)).max(axis=1).mean() < 0.7
+
+
 def test_a_rare_class_with_weights(catalogue):
     X, y = catalogue[0], catalogue[1] > 3.5
     assert smm.SMM(class_weight="balanced").fit(X[:N], y[:N]).predict(X[N:][y[N:]]).mean() >= 0.85

@@ -1,5 +1,7 @@
 #include "learned/many.hpp"
 
+#include <unordered_map>
+
 #include "base/parallel.hpp"
 #include "learned/newton.hpp"
 #include "train/probability.hpp"
@@ -26,11 +28,36 @@ std::shared_ptr<Model::State> learn_exactly(const Measures& x, Problem problem,
   });
 }
 
+// Moves a fifth of the groups to the end of the sample, and returns how many rows they have.
+Index hold_out_last(Problem& problem) {
+  Sample& sample = problem.sample;
+  const Index usual = std::min(sample.size() / 5, 4 * kPilot);
+  if (problem.groups.empty()) return usual;
+  // Numbered as they come, which does not depend on the rows' order or the groups' names.
+  std::unordered_map<Index, Index> numbers;
+  Indices order;
+  Indices last;
+  for (Index i = 0; i < sample.size(); ++i) {
+    const Index number =
+        numbers.emplace(problem.groups[sample.rows[i]], length(numbers)).first->second;
+    (number % 5 == 1 ? last : order).push_back(i);
+  }
+  if (last.empty() || length(order) < 2 * kPilot) return usual;
+  order.insert(order.end(), last.begin(), last.end());
+  sample = sample.subset(order);
+  return length(last);
+}
+
 class Trainer {
  public:
-  /// The problem's measures are distinct, and in an order as good as random.
-  Trainer(const Measures& x, const Problem& problem, const TrainOptions& options)
-      : x_(x), problem_(problem), options_(options), n_(problem.sample.size()) {
+  /// The problem's measures are distinct, and in an order as good as random, but for the last
+  /// `n_held_out`, which share no group with the others.
+  Trainer(const Measures& x, const Problem& problem, const TrainOptions& options, Index n_held_out)
+      : x_(x),
+        problem_(problem),
+        options_(options),
+        n_(problem.sample.size()),
+        n_held_out_(n_held_out) {
     options_.machine.probability = false;
     // Every class comes into the sample, however rare.
     const Index k = length(problem.classes);
@@ -46,13 +73,13 @@ class Trainer {
     std::shared_ptr<Model::State> model = pilot({});
     if (last_step<Description>(model->steps)->atlas->shape.single) emphasise(model);
     choose_landmarks(*model);
-    // The first steps, which only find the measures near the boundary, see a part of them.
-    for (const Index size : {2 * kPilot, 4 * kPilot, n_ / 8}) {
-      newton_step(*model, x_, problem_, range(0, std::max(size, 2 * kPilot)));
+    // The first steps only find the measures near the boundary, so they need not see all. That
+    // leaves the last ones held out.
+    for (const Index size : {2 * kPilot, 4 * kPilot, n_ < 100'000 ? n_ : n_ / 8}) {
+      newton_step(*model, x_, problem_, range(0, std::min(size, n_ - n_held_out_)));
     }
-    for (int pass = 0; pass < (n_ < 100'000 ? 2 : 1); ++pass)
-      newton_step(*model, x_, problem_, range(0, n_));
     calibrate(*model);
+    newton_step(*model, x_, problem_, range(0, n_));
     return model;
   }
 
@@ -162,33 +189,24 @@ class Trainer {
     solution.epsilon = std::max(solution.epsilon, 1e-3 * (*most - *least) + 1e-30);
   }
 
-  // With so many measures to a coefficient, their own decisions are as good as held out.
   void calibrate(Model::State& model) const {
     if (!problem_.options.probability && model.limits.empty()) return;
-    Indices places = some_of_the_rest(4 * kPilot);
-    places.insert(places.end(), pilot_.begin(), pilot_.end());
+    const Indices places = range(n_ - std::min(n_held_out_, 4 * kPilot), n_);
     Problem some = problem_;
     some.sample = problem_.sample.subset(places);
-    // The sample holds more than their share of rare classes.
-    std::vector<double> all(problem_.classes.size(), 0.0), held = all;
-    for (Index i = 0; !all.empty() && i < problem_.sample.size(); ++i)
-      all[static_cast<Index>(problem_.sample.y[i])] += problem_.sample.weights[i];
-    for (Index i = 0; !all.empty() && i < some.sample.size(); ++i)
-      held[static_cast<Index>(some.sample.y[i])] += some.sample.weights[i];
-    for (Index c = 0; c < length(all); ++c) some.class_weights[c] *= all[c] / held[c];
     const Matrix values = decisions(model, measures(places));
     if (problem_.options.probability) {
       model.sigmoids = HeldOutDecisions(some, values).sigmoids(true);
       return;
     }
     auto held_out = std::make_shared<HeldOutErrors>();
-    const double fitted =
-        1 - static_cast<double>(model.solution.support.size()) / static_cast<double>(n_);
     for (const Index k : spaced(some.sample.size(), 4 * HeldOutErrors::kEnough)) {
-      held_out->errors.push_back(std::abs(values(k, 0) - some.sample.y[k]) / fitted);
+      held_out->errors.push_back(std::abs(values(k, 0) - some.sample.y[k]));
       held_out->masses.push_back(some.sample.weights[k]);
     }
-    held_out->n_units = length(held_out->errors);
+    held_out->n_units = problem_.groups.empty()
+                            ? length(held_out->errors)
+                            : length(Distinct(take(problem_.groups, some.sample.rows)).values);
     model.held_out = std::move(held_out);
   }
 
@@ -196,6 +214,7 @@ class Trainer {
   const Problem& problem_;
   TrainOptions options_;
   Index n_;
+  Index n_held_out_;
   Indices pilot_;  // Places in the problem's sample, as is the next.
   Indices rest_;
 };
@@ -228,7 +247,8 @@ std::shared_ptr<Model::State> learn_many(const Measures& x, const Problem& probl
   merged.sample.weights.assign(order.size(), 0.0);
   for (Index i = 0; i < sample.size(); ++i)
     merged.sample.weights[copies.places[i]] += sample.weights[i];
-  return Trainer(x, merged, options).fit();
+  const Index n_held_out = hold_out_last(merged);
+  return Trainer(x, merged, options, n_held_out).fit();
 }
 
 }  // namespace smm

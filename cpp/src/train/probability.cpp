@@ -16,7 +16,7 @@ double sigmoid(double z) { return 1 / (1 + std::exp(-z)); }
 
 // Platt's fit: a weighted logistic regression on targets softened by one pseudo-count a class.
 Eigen::Vector2d fit_sigmoid(const std::vector<double>& scores, const std::vector<double>& y,
-                            const std::vector<double>& weights) {
+                            const std::vector<double>& weights, double trusted) {
   const double unit = weight_unit(weights);
   double counts[2] = {};
   for (Index i = 0; i < length(y); ++i) counts[y[i] > 0 ? 1 : 0] += weights[i] / unit;
@@ -52,7 +52,26 @@ Eigen::Vector2d fit_sigmoid(const std::vector<double>& scores, const std::vector
     }
     line -= step;
   }
-  return line[0] > kLeastSlope && line.allFinite() ? line : flat;
+  return line[0] > kLeastSlope && line.allFinite()
+             ? Eigen::Vector2d(trusted * line + (1 - trusted) * flat)
+             : flat;
+}
+
+// Rows of one group err together, so a slope that few groups show may be chance. It is kept in the
+// proportion 1 - 1 / z^2, where z is the sum of the groups' covariances over its standard error.
+double trust(const std::vector<double>& scores, const std::vector<double>& y,
+             const std::vector<double>& weights, const Distinct& groups) {
+  if (groups.values.size() == scores.size()) return 1;
+  const double mean_score = weighted_mean(scores, weights);
+  const double mean_y = weighted_mean(y, weights);
+  std::vector<double> sums(groups.values.size(), 0.0);
+  for (Index i = 0; i < length(y); ++i)
+    sums[groups.places[i]] += weights[i] * (scores[i] - mean_score) * (y[i] - mean_y);
+  const double total = sum(sums);
+  double variance = 0;
+  for (const double part : sums)
+    variance += square(part - total / static_cast<double>(sums.size()));
+  return total > std::sqrt(variance) ? 1 - variance / square(total) : 0;
 }
 
 bool can_hold_out(const Sample& pair, const Indices& folds, double y) {
@@ -104,11 +123,16 @@ Matrix HeldOutDecisions::sigmoids(bool with_class_weights) const {
   Matrix lines(length(pairs_), 2);
   parallel_each(lines.rows, 1e4, [&](Index p) {
     const Pair& pair = pairs_[p];
-    const std::vector<double> own = take(problem_.sample.weights, pair.places);
-    Eigen::Map<Eigen::Vector2d>(lines.row(p)) =
-        pair.decisions.empty() ? Eigen::Vector2d(kUsualSlope, 0)
-                               : fit_sigmoid(pair.decisions, pair.sample.y,
-                                             with_class_weights ? pair.sample.weights : own);
+    Eigen::Map<Eigen::Vector2d> line(lines.row(p));
+    line = Eigen::Vector2d(kUsualSlope, 0);
+    if (pair.decisions.empty()) return;
+    const std::vector<double> weights =
+        with_class_weights ? pair.sample.weights : take(problem_.sample.weights, pair.places);
+    const double trusted = problem_.groups.empty()
+                               ? 1
+                               : trust(pair.decisions, pair.sample.y, weights,
+                                       Distinct(take(problem_.groups, pair.sample.rows)));
+    line = fit_sigmoid(pair.decisions, pair.sample.y, weights, trusted);
   });
   return lines;
 }
