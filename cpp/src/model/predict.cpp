@@ -31,6 +31,19 @@ void require_outputs(const Solution& solution, MatrixView decisions) {
           solution.intercept.size(), " columns");
 }
 
+// With many classes each has few support measures, and pieces would outweigh the kernel rows.
+Matrix sums_by_run(const Solution& solution, const Evaluator& evaluator, const Measures& x) {
+  const Matrix kernel = evaluator.matrix(evaluator.kernel().prepare(x));
+  Matrix out(x.size(), length(solution.intercept), 0.0);
+  parallel_for(x.size(), static_cast<double>(out.values.size()), [&](Index i) {
+    for_each_run(solution, [&](Index output, Index m, Index first, Index end) {
+      const double* coef = solution.dual_coef.row(m);
+      out(i, output) += std::inner_product(coef + first, coef + end, kernel.row(i) + first, 0.0);
+    });
+  });
+  return out;
+}
+
 Index block_size(const Solution& solution) { return 1 + (1 << 22) / length(solution.intercept); }
 
 // Calls visit(measures after the steps, their sums) for consecutive blocks of x.
@@ -73,6 +86,7 @@ Matrix Model::State::sums(const Measures& x, const Adjustment& adjust) const {
   if (!support && !steps.list.empty()) return sums(x.means());  // The steps made kernel rows.
   measures().require_comparable(x);
   const Evaluator& evaluator = measures().evaluator();
+  if (solution.classes.size() > 100 && !adjust) return sums_by_run(solution, evaluator, x);
   const auto blocks = pieces_by_block(solution, evaluator.borders());
   Indices slots{0};
   for (const auto& pieces : blocks) slots.push_back(slots.back() + length(pieces));

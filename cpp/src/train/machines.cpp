@@ -6,6 +6,8 @@
 namespace smm {
 namespace {
 
+constexpr Index kMostWarmPairs = 5000;
+
 Stopping stopping_of(const MachineOptions& options, double unit = 1) {
   return {options.tol * unit, options.max_iter, {}};
 }
@@ -23,19 +25,15 @@ double resolve_c(const Problem& problem, const TrainingKernel& rows, double unit
   return C;
 }
 
-void record(Solution& solution, const Fit& fit) {
-  solution.intercept.push_back(fit.intercept);
-  solution.iterations.push_back(fit.summary.iterations);
-  solution.converged = solution.converged && fit.summary.converged;
-}
-
 void set_single(Solution& solution, const Sample& sample, const Fit& fit) {
   const Indices used = nonzero(fit.coef);
   solution.support = take(sample.rows, used);
   solution.n_support = {length(used)};
   solution.dual_coef = Matrix(1, length(used));
   for (Index s = 0; s < length(used); ++s) solution.dual_coef(0, s) = fit.coef[used[s]];
-  record(solution, fit);
+  solution.intercept = {fit.intercept};
+  solution.iterations = {fit.summary.iterations};
+  solution.converged = fit.summary.converged;
 }
 
 void classify(const Problem& problem, const TrainingKernel& rows, std::vector<Dual>& warm,
@@ -44,29 +42,35 @@ void classify(const Problem& problem, const TrainingKernel& rows, std::vector<Du
   const Index k = length(problem.classes);
   const Pairs pairs = class_pairs(k);
   if (!problem.options.nu) solution.C = resolve_c(problem, rows);
-  warm.resize(pairs.size());
-  std::vector<Fit> fits(pairs.size());
-  std::vector<Indices> places(pairs.size());
+  // With very many pairs, keeping each one's problem would take more memory than the kernel.
+  const bool keeps_warm = length(pairs) <= kMostWarmPairs;
+  if (keeps_warm) warm.resize(pairs.size());
+  const std::vector<Indices> members = problem.members();
+  // A measure of class c has its coefficient against class o in row o, or o - 1 past c.
+  Matrix coef(sample.size(), k - 1, 0.0);
+  solution.intercept.resize(pairs.size());
+  solution.iterations.resize(pairs.size());
+  std::atomic<bool> converged{true};
   {
     std::optional<Stage> stage;
     if (k > 2) stage.emplace("Solver");
     rows.for_each_fit(length(pairs), [&](Index p) {
-      const Sample pair = problem.pair_sample(pairs[p][0], pairs[p][1], places[p]);
-      fits[p] = fit_binary(problem, rows, pair, solution.C, warm[p]);
+      const auto [a, b] = pairs[p];
+      const Indices places = merged(members[a], members[b]);
+      Dual cold;
+      const Fit fit = fit_binary(problem, rows, problem.pair_sample(a, places), solution.C,
+                                 keeps_warm ? warm[p] : cold);
+      for (Index at = 0; at < length(places); ++at)
+        coef(places[at], static_cast<Index>(sample.y[places[at]]) == a ? b - 1 : a) = fit.coef[at];
+      solution.intercept[p] = fit.intercept;
+      solution.iterations[p] = fit.summary.iterations;
+      if (!fit.summary.converged) converged = false;
       if (stage) stage->advance(1 / static_cast<double>(pairs.size()));
     });
     if (stage) stage->finish();
   }
+  solution.converged = converged;
 
-  // A measure of class c has its coefficient against class o in row o, or o - 1 past c.
-  Matrix coef(sample.size(), k - 1, 0.0);
-  for (Index p = 0; p < length(pairs); ++p) {
-    record(solution, fits[p]);
-    for (Index at = 0; at < length(places[p]); ++at) {
-      const bool first = static_cast<Index>(sample.y[places[p][at]]) == pairs[p][0];
-      coef(places[p][at], first ? pairs[p][1] - 1 : pairs[p][0]) = fits[p].coef[at];
-    }
-  }
   Indices used;
   solution.n_support.assign(k, 0);
   for (Index i = 0; i < sample.size(); ++i) {
@@ -169,9 +173,11 @@ void for_each_run(const Solution& solution,
   Indices starts(solution.n_support.size() + 1, 0);
   std::partial_sum(solution.n_support.begin(), solution.n_support.end(), starts.begin() + 1);
   Index output = 0;
-  for (const auto& [a, b] : class_pairs(length(solution.classes))) {
-    visit(output, b - 1, starts[a], starts[a + 1]);
-    visit(output++, a, starts[b], starts[b + 1]);
+  for (Index a = 0, k = length(solution.classes); a < k; ++a) {
+    for (Index b = a + 1; b < k; ++b) {
+      visit(output, b - 1, starts[a], starts[a + 1]);
+      visit(output++, a, starts[b], starts[b + 1]);
+    }
   }
 }
 

@@ -74,65 +74,73 @@ double trust(const std::vector<double>& scores, const std::vector<double>& y,
   return total > std::sqrt(variance) ? 1 - variance / square(total) : 0;
 }
 
-bool can_hold_out(const Sample& pair, const Indices& folds, double y) {
-  const Index first = std::find(pair.y.begin(), pair.y.end(), y) - pair.y.begin();
-  for (Index i = first; i < pair.size(); ++i) {
-    if (pair.y[i] == y && folds[i] != folds[first]) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
-HeldOutDecisions::HeldOutDecisions(const Problem& problem, const Indices& folds)
-    : problem_(problem) {
-  for (const auto& [a, b] : class_pairs(length(problem.classes))) {
-    Pair& pair = pairs_.emplace_back();
-    pair.sample = problem.pair_sample(a, b, pair.places);
-    pair.folds = take(folds, pair.places);
-    if (can_hold_out(pair.sample, pair.folds, 1) && can_hold_out(pair.sample, pair.folds, -1))
-      pair.decisions.resize(pair.places.size());
-  }
-}
+HeldOutDecisions::HeldOutDecisions(const Problem& problem, Indices folds)
+    : problem_(problem),
+      folds_(std::move(folds)),
+      pairs_(class_pairs(length(problem.classes))),
+      members_(problem.members()),
+      decisions_(checked_size(problem.sample.size(), length(members_))) {}
 
 HeldOutDecisions::HeldOutDecisions(const Problem& problem, const Matrix& decisions)
     : HeldOutDecisions(problem, range(0, decisions.rows)) {
   for (Index p = 0; p < length(pairs_); ++p) {
-    for (Index k = 0; k < length(pairs_[p].decisions); ++k)
-      pairs_[p].decisions[k] = decisions(pairs_[p].places[k], p);
+    for (const Index i : merged(members_[pairs_[p][0]], members_[pairs_[p][1]]))
+      decisions_[slot(i, p)] = decisions(i, p);
   }
+}
+
+Index HeldOutDecisions::slot(Index i, Index p) const {
+  return i * length(members_) + pairs_[p][0] + pairs_[p][1] -
+         static_cast<Index>(problem_.sample.y[i]);
+}
+
+void HeldOutDecisions::with_pair(
+    Index p, const std::function<void(const Sample&, const Indices&)>& visit) const {
+  const auto can_hold_out = [&](const Indices& places) {
+    return std::any_of(places.begin(), places.end(),
+                       [&](Index i) { return folds_[i] != folds_[places[0]]; });
+  };
+  const auto [a, b] = pairs_[p];
+  if (!can_hold_out(members_[a]) || !can_hold_out(members_[b])) return;
+  const Indices places = merged(members_[a], members_[b]);
+  visit(problem_.pair_sample(a, places), places);
 }
 
 void HeldOutDecisions::add_fold(const TrainingKernel& rows, double C, Index fold) {
   rows.for_each_fit(length(pairs_), [&](Index p) {
-    Pair& pair = pairs_[p];
-    Indices parts[2];
-    for (Index i = 0; i < length(pair.decisions); ++i)
-      parts[pair.folds[i] == fold ? 1 : 0].push_back(i);
-    if (parts[1].empty()) return;
-    const Sample train = pair.sample.subset(parts[0]);
-    Dual cold;
-    const Fit fit = fit_binary(problem_, rows, train, C, cold);
-    const std::vector<double> sums = weighted_rows(*rows.kernel, train.rows, fit.coef,
-                                                   Distinct(take(pair.sample.rows, parts[1])));
-    for (Index k = 0; k < length(sums); ++k) pair.decisions[parts[1][k]] = sums[k] + fit.intercept;
+    with_pair(p, [&](const Sample& pair, const Indices& places) {
+      Indices parts[2];
+      for (Index i = 0; i < pair.size(); ++i) parts[folds_[places[i]] == fold ? 1 : 0].push_back(i);
+      if (parts[1].empty()) return;
+      const Sample train = pair.subset(parts[0]);
+      Dual cold;
+      const Fit fit = fit_binary(problem_, rows, train, C, cold);
+      const std::vector<double> sums =
+          weighted_rows(*rows.kernel, train.rows, fit.coef, Distinct(take(pair.rows, parts[1])));
+      for (Index k = 0; k < length(sums); ++k)
+        decisions_[slot(places[parts[1][k]], p)] = sums[k] + fit.intercept;
+    });
   });
 }
 
 Matrix HeldOutDecisions::sigmoids(bool with_class_weights) const {
   Matrix lines(length(pairs_), 2);
   parallel_each(lines.rows, 1e4, [&](Index p) {
-    const Pair& pair = pairs_[p];
     Eigen::Map<Eigen::Vector2d> line(lines.row(p));
     line = Eigen::Vector2d(kUsualSlope, 0);
-    if (pair.decisions.empty()) return;
-    const std::vector<double> weights =
-        with_class_weights ? pair.sample.weights : take(problem_.sample.weights, pair.places);
-    const double trusted = problem_.groups.empty()
-                               ? 1
-                               : trust(pair.decisions, pair.sample.y, weights,
-                                       Distinct(take(problem_.groups, pair.sample.rows)));
-    line = fit_sigmoid(pair.decisions, pair.sample.y, weights, trusted);
+    with_pair(p, [&](const Sample& pair, const Indices& places) {
+      std::vector<double> scores(places.size());
+      for (Index k = 0; k < pair.size(); ++k) scores[k] = decisions_[slot(places[k], p)];
+      const std::vector<double> weights =
+          with_class_weights ? pair.weights : take(problem_.sample.weights, places);
+      const double trusted =
+          problem_.groups.empty()
+              ? 1
+              : trust(scores, pair.y, weights, Distinct(take(problem_.groups, pair.rows)));
+      line = fit_sigmoid(scores, pair.y, weights, trusted);
+    });
   });
   return lines;
 }

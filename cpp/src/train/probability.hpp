@@ -9,7 +9,7 @@ namespace smm {
 class HeldOutDecisions {
  public:
   /// `folds` has one for each row of the problem's sample.
-  HeldOutDecisions(const Problem& problem, const Indices& folds);
+  HeldOutDecisions(const Problem& problem, Indices folds);
 
   /// Decisions that are known already: one row for each of the sample's.
   HeldOutDecisions(const Problem& problem, const Matrix& decisions);
@@ -20,15 +20,18 @@ class HeldOutDecisions {
   Matrix sigmoids(bool with_class_weights) const;
 
  private:
-  struct Pair {
-    Sample sample;
-    Indices places;
-    Indices folds;
-    std::vector<double> decisions;  // Empty if a class is too small to hold out.
-  };
+  /// Calls visit(pair p's sample, its places in the sample), unless a class of it is too
+  /// small to hold out.
+  void with_pair(Index p,
+                 const std::function<void(const Sample&, const Indices& places)>& visit) const;
+  /// Where the sample's row i has its decision in pair p.
+  Index slot(Index i, Index p) const;
 
   const Problem& problem_;
-  std::vector<Pair> pairs_;
+  Indices folds_;
+  Pairs pairs_;
+  std::vector<Indices> members_;
+  Array<double> decisions_;  // For each row, one against each class.
 };
 
 /// The same sigmoids, where all folds have one kernel.

@@ -158,14 +158,18 @@ Indices Problem::renumber() {
   return std::exchange(sample.rows, range(0, sample.size()));
 }
 
-Sample Problem::pair_sample(Index a, Index b, Indices& places) const {
+std::vector<Indices> Problem::members() const {
+  std::vector<Indices> places(classes.size());
+  for (Index i = 0; i < sample.size(); ++i) places[static_cast<Index>(sample.y[i])].push_back(i);
+  return places;
+}
+
+Sample Problem::pair_sample(Index first, const Indices& places) const {
   Sample pair;
-  for (Index i = 0; i < sample.size(); ++i) {
+  for (const Index i : places) {
     const auto c = static_cast<Index>(sample.y[i]);
-    if (c != a && c != b) continue;
-    places.push_back(i);
     pair.rows.push_back(sample.rows[i]);
-    pair.y.push_back(sign(c, a));
+    pair.y.push_back(sign(c, first));
     pair.weights.push_back(sample.weights[i] * class_weights[c]);
   }
   return pair;

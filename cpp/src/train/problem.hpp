@@ -23,13 +23,21 @@ struct Problem {
   Indices renumber();
   /// Of two classes the second is positive, and of more, each pair's first.
   double sign(Index c, Index first) const { return (c == first) == (classes.size() > 2) ? 1 : -1; }
-  /// Two classes as +1 and -1, with class weights applied. `places` receives where they came from.
-  Sample pair_sample(Index a, Index b, Indices& places) const;
+  /// For each class, its places in the sample.
+  std::vector<Indices> members() const;
+  /// The places of class `first` and one other as +1 and -1, with class weights applied.
+  Sample pair_sample(Index first, const Indices& places) const;
 };
 
 /// Refuses whatever can be refused before any kernel work. Only `rows` of the n are used.
 Problem make_problem(const Targets& targets, Index n, const MachineOptions& options,
                      const Indices& rows);
+
+inline Indices merged(const Indices& a, const Indices& b) {
+  Indices both(a.size() + b.size());
+  std::merge(a.begin(), a.end(), b.begin(), b.end(), both.begin());
+  return both;
+}
 
 inline Pairs class_pairs(Index n_classes) {
   Pairs pairs;
