@@ -166,24 +166,31 @@ void Space::scale(const Components& data, const Index* components, Index n, Floa
   points.resize(whole_lanes(n));
   centre.assign(raw_.centre.begin(), raw_.centre.end());
   unit.assign(raw_.inverse_scale.begin(), raw_.inverse_scale.end());
-  // Floats that are all needed are read in place. Doubles are centred before they are rounded.
-  const auto fits = [](float value) { return std::isfinite(value); };
+  // Floats that are all needed are read in place. Doubles are centred and brought into range by a
+  // power of two before they are rounded, so that equal values give equal results either way.
   if (!data.float_means.empty() && d == n_features_ &&
-      std::all_of(unit.begin(), unit.end(), fits) &&
-      std::all_of(centre.begin(), centre.end(), fits)) {
+      std::all_of(unit.begin(), unit.end(), [](float u) { return std::isnormal(u); }) &&
+      std::equal(centre.begin(), centre.end(), raw_.centre.begin())) {
     for (Index j = 0; j < n; ++j) points[j] = &data.float_means[components[j] * d];
   } else {
     copies.resize(n * d);
+    std::vector<double> powers(d);
+    for (Index k = 0; k < d; ++k) {
+      int exponent = 0;
+      unit[k] = static_cast<float>(std::frexp(raw_.inverse_scale[k], &exponent));
+      powers[k] = std::ldexp(1.0, exponent);
+    }
     MeanReader mean_of(data);
     for (Index j = 0; j < n; ++j) {
       const double* mean = mean_of(components[j]);
       float* const to = &copies[j * d];
-      for (Index k = 0; k < d; ++k)
-        to[k] = static_cast<float>(std::min(std::max(raw_.apply(k, mean[live_[k]]), -1e18), 1e18));
+      for (Index k = 0; k < d; ++k) {
+        const double value = (mean[live_[k]] - raw_.centre[k]) * powers[k];
+        to[k] = static_cast<float>(std::min(std::max(value, -1e18), 1e18));
+      }
       points[j] = to;
     }
     centre.assign(d, 0.0F);
-    unit.assign(d, 1.0F);
   }
   std::fill(points.begin() + n, points.end(), points[0]);
   simd::table().transpose(points.data(), centre.data(), unit.data(), lanes(x, n));
@@ -217,7 +224,7 @@ std::vector<double> Space::unscaled(const float* y) const {
   return values;
 }
 
-const FloatMatrix& Space::whiten(const FloatMatrix& x, Index n, FloatMatrix& y) const {
+const FloatMatrix& Space::whiten(FloatMatrix& x, Index n, FloatMatrix& y) const {
   if (whitening_.rows == 0) return x;
   simd::table().multiply(whitening_.values.data(), nullptr, lanes(x, n), lanes(y, n));
   return y;

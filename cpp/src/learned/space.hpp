@@ -39,7 +39,7 @@ class Space {
   /// The derivative of each coordinate of x at a component's mean.
   void slopes(const double* mean, double* out) const;
   /// Writes y, and returns it; or returns x where they are the same.
-  const FloatMatrix& whiten(const FloatMatrix& x, Index n, FloatMatrix& y) const;
+  const FloatMatrix& whiten(FloatMatrix& x, Index n, FloatMatrix& y) const;
   /// The values of the live features at a place in y.
   std::vector<double> unscaled(const float* y) const;
   const FloatMatrix& whitening() const { return whitening_; }

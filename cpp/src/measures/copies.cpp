@@ -23,6 +23,18 @@ std::uint64_t hash_of(const void* values, Index n_bytes, std::uint64_t hash) {
   return hash + last * factor;
 }
 
+// Doubles that are all floats hash as those, so that the type of the input changes nothing.
+std::uint64_t hash_of_mean(const Components& data, Index c, std::vector<float>& floats) {
+  const Index d = data.n_features;
+  if (!data.float_means.empty()) return hash_of(&data.float_means[c * d], 4 * d, 0);
+  const double* mean = data.mean_of(c, nullptr);
+  for (Index k = 0; k < d; ++k) {
+    floats[k] = static_cast<float>(mean[k]);
+    if (floats[k] != mean[k] && !std::isnan(mean[k])) return hash_of(mean, 8 * d, 0);
+  }
+  return hash_of(floats.data(), 4 * d, 0);
+}
+
 template <class Hash>
 std::vector<std::uint64_t> hash_each(const Measures& x, const Hash& hash) {
   std::vector<std::uint64_t> hashes(x.size());
@@ -58,14 +70,13 @@ std::uint64_t content_hash(const Measures& x, Index i) {
 
 std::uint64_t quick_hash(const Measures& x, Index i) {
   const Components& data = *x.data();
-  const Index d = data.n_features;
   const Index size = data.covariance_size();
-  if (x.end(i) - x.begin(i) == 1) return content_hash(x, i);  // Also equal for floats and doubles.
+  if (x.end(i) - x.begin(i) == 1) return content_hash(x, i);
+  std::vector<float> floats(data.n_features);
   std::uint64_t total = 0;
   for (Index c = x.begin(i), end = x.end(i); c < end; ++c) {
     if (data.weight_of(c) == 0) continue;
-    std::uint64_t hash = data.float_means.empty() ? hash_of(data.mean_of(c, nullptr), 8 * d, 0)
-                                                  : hash_of(&data.float_means[c * d], 4 * d, 0);
+    std::uint64_t hash = hash_of_mean(data, c, floats);
     if (size > 0) hash = hash_of(data.covariance_of(c), 8 * size, 31 * hash);
     total += mix(hash, data.weight_of(c));
   }
