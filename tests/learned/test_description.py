@@ -109,7 +109,8 @@ def gaussian_facts(file, measure):
 def decisions(file, X):
     facts_of = gaussian_facts if file["single"][0] else bag_facts
     facts = np.array([facts_of(file, X.components(i)) for i in range(len(X))])[:, file["facts"]]
-    rows = ((facts - file["centres"]) * file["units"]).clip(-4, 4) * file["weights"]
+    rows = (facts - file["centres"]) * file["units"]
+    rows = rows.clip(file["lows"], file["highs"]) * file["weights"]
     support, kernel = file["measures.float_means"].reshape(-1, rows.shape[1]), 0
     for t in range(len(file["families"])):
         term = {

@@ -79,6 +79,18 @@ def test_a_rare_population_among_many_classes(rng):
     assert smm.SMM().fit(X[:80], y[:80]).score(X[80:], y[80:]) >= 0.95
 
 
+@pytest.mark.parametrize("single", [False, True])
+def test_regression_keeps_its_side_beyond_its_range(rng, single):
+    def at(levels):
+        bags = rng.normal(levels[:, None, None], 0.3, (len(levels), 50, 2))
+        return smm.gaussians(bags.mean(axis=1), std=bags.std(axis=1) / 7) if single else bags
+
+    y = rng.uniform(0, 1, 100)
+    found = smm.SMMRegressor().fit(at(y), y).predict(at(np.array([-2, -0.5, 1.5, 3])))
+    assert found[:2].max() < 0.4
+    assert found[2:].min() > 0.6
+
+
 def test_a_rare_population_in_regression(rng):
     y = rng.integers(0, 21, 120)
     X = with_rare_cells(rng, y, [0] * 120)

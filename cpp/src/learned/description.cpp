@@ -15,6 +15,8 @@ void description_fields(const IO& io, D& description) {
   io("facts", description.weighting.facts);
   io("centres", description.weighting.centres);
   io("units", description.weighting.units);
+  io("lows", description.weighting.lows);
+  io("highs", description.weighting.highs);
   io("weights", description.weighting.weights);
   io("families", description.weighting.families);
   io("rate", description.rate);
@@ -29,7 +31,7 @@ FloatMatrix Weighting::apply(const FloatMatrix& all_facts) const {
     float* const to = out.row(i);
     for (Index j = 0; j < out.cols; ++j) to[j] = from[facts[j]];
     for (Index j = 0; j < out.cols; ++j)
-      to[j] = weights[j] * std::min(std::max((to[j] - centres[j]) * units[j], -kEdge), kEdge);
+      to[j] = weights[j] * std::min(std::max((to[j] - centres[j]) * units[j], lows[j]), highs[j]);
   });
   return out;
 }
@@ -78,6 +80,7 @@ Description::Description(const Reader& in)
   };
   in.check(w.size() > 0 && std::all_of(w.facts.begin(), w.facts.end(), is_fact) &&
                length(w.centres) == w.size() && length(w.units) == w.size() &&
+               length(w.lows) == w.size() && length(w.highs) == w.size() &&
                length(w.weights) == w.size(),
            "facts");
 }

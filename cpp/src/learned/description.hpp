@@ -11,13 +11,13 @@ namespace smm {
 enum class Family { moments, landmarks, correlations, shifts, embedding, covariates, detector };
 
 /// From a measure's facts to its description: coordinate j is weights[j] times the fact
-/// (facts[j] - centres[j]) units[j], held within +-kEdge.
+/// (facts[j] - centres[j]) units[j], held from lows[j] to highs[j].
 struct Weighting {
-  static constexpr float kEdge = 4;
-
   Indices facts;
   Array<float> centres;
   Array<float> units;
+  Array<float> lows;
+  Array<float> highs;
   Array<float> weights;
   Indices families;  // For each term of the kernel.
 

@@ -267,9 +267,10 @@ class Explainer {
     FloatMatrix slopes(own.rows, facts.cols, 0.0F);
     for (Index j = 0; j < own.cols; ++j) {
       const Index fact = weighting.facts[j];
-      const float z = std::abs(facts(0, fact) - weighting.centres[j]) * weighting.units[j];
+      const float z = (facts(0, fact) - weighting.centres[j]) * weighting.units[j];
+      const float held = std::min(std::max(z, weighting.lows[j]), weighting.highs[j]);
       const float factor =
-          weighting.weights[j] * weighting.units[j] / std::max(z / Weighting::kEdge, 1.0F);
+          weighting.weights[j] * weighting.units[j] * (held == z || z == 0 ? 1 : held / z);
       for (Index p = 0; p < own.rows; ++p) slopes(p, fact) += own(p, j) * factor;
     }
     return slopes;

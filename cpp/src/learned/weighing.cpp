@@ -10,6 +10,7 @@ namespace {
 constexpr Index kMostFacts = 2000;  // In a term.
 constexpr Index kMostAligned = 256;
 constexpr double kKernelTol = 1e-4;
+constexpr float kEdge = 4;  // In a fact's units.
 
 struct Recipe {
   Family family;
@@ -72,9 +73,28 @@ Weighting choose_facts(const Recipe& recipe, const FactMoments& moments,
     const double ratio = (moments.explained[k] + 1e-9) / std::max(1 - moments.explained[k], 1e-3);
     chosen.centres.push_back(static_cast<float>(moments.means[k]));
     chosen.units.push_back(recipe.standardised ? static_cast<float>(1 / moments.deviations[k]) : 1);
+    chosen.lows.push_back(-kEdge);
+    chosen.highs.push_back(kEdge);
     chosen.weights.push_back(static_cast<float>(factors[k] * std::pow(ratio, recipe.power)));
   }
   return chosen;
+}
+
+// Every term fades with distance, so a prediction beyond the training range turns back to the
+// middle. Holding each fact at the edge of its range limits how far.
+void hold_in_range(Weighting& weighting, const FloatMatrix& facts) {
+  Array<float> least(facts.row(0), facts.row(1)), most = least;
+  for (Index i = 1; i < facts.rows; ++i) {
+    for (Index k = 0; k < facts.cols; ++k) {
+      least[k] = std::min(least[k], facts(i, k));
+      most[k] = std::max(most[k], facts(i, k));
+    }
+  }
+  for (Index j = 0; j < weighting.size(); ++j) {
+    const Index k = weighting.facts[j];
+    weighting.lows[j] = std::max((least[k] - weighting.centres[j]) * weighting.units[j], -kEdge);
+    weighting.highs[j] = std::min((most[k] - weighting.centres[j]) * weighting.units[j], kEdge);
+  }
 }
 
 // Over all pairs, from each row and a few others.
@@ -225,9 +245,10 @@ Weighed weigh(const Description& description, const FloatMatrix& facts, const La
     used.push_back(recipe);
     parts.push_back(std::move(part));
   }
-  if (parts.empty())
-    return {{{0}, Array<float>(1, 0.0F), Array<float>(1, 0.0F), Array<float>(1, 0.0F), {0}},
-            term_on(1, false, 1)};  // All alike.
+  if (parts.empty()) {  // All alike.
+    const Array<float> zero(1, 0.0F);
+    return {{{0}, zero, zero, zero, zero, zero, {0}}, term_on(1, false, 1)};
+  }
 
   const Indices few = labels.spread(kMostAligned);
   const FloatMatrix few_facts = facts.subset(few);
@@ -260,12 +281,14 @@ Weighed weigh(const Description& description, const FloatMatrix& facts, const La
     all.kernel.terms.push_back(terms[t]);
     whole.families.push_back(static_cast<Index>(used[t].family));
     whole.facts = joined(whole.facts, parts[t].facts);
-    for (const auto field : {&Weighting::centres, &Weighting::units, &Weighting::weights}) {
+    for (const auto field : {&Weighting::centres, &Weighting::units, &Weighting::lows,
+                             &Weighting::highs, &Weighting::weights}) {
       (whole.*field)
           .insert((whole.*field).end(), (parts[t].*field).begin(), (parts[t].*field).end());
     }
   }
   for (Term& term : all.kernel.terms) term.weight /= total;
+  if (!labels.values.empty()) hold_in_range(whole, facts);
   return all;
 }
 
