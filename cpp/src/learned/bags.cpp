@@ -185,8 +185,9 @@ class Summariser {
       const double low = kSliceBorders[s];
       const double high = kSliceBorders[s + 1];
       double total = 0;
-      for (; j + 1 < bag_.size() && below + sorted[j].second < high; below += sorted[j++].second) {
+      for (; j + 1 < bag_.size() && below + sorted[j].second < high; ++j) {
         total += sorted[j].first * (below + sorted[j].second - std::max(below, low));
+        below += sorted[j].second;
       }
       total += sorted[j].first * (high - std::max(below, low));
       out[s * d_ + k] = static_cast<float>(total / (high - low));

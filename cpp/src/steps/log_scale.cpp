@@ -53,11 +53,10 @@ class LogScale final : public Step {
       slopes[k] = stretched ? (image(value + error) - image(value - error)) / (2 * error) : 1;
     }
     const bool full = to.covariance == Covariance::full;
-    for (Index at = 0; at < to.covariance_size(); ++at) {
-      const Index i = full ? at / d : at;
-      const Index j = full ? at % d : at;
-      to.covariances[c * to.covariance_size() + at] =
-          covariance_entry(from, c, i, j) * slopes[i] * slopes[j];
+    Index at = c * to.covariance_size();
+    for (Index i = 0; to.covariance_size() > 0 && i < d; ++i) {
+      for (Index j = full ? 0 : i; j < (full ? d : i + 1); ++j)
+        to.covariances[at++] = covariance_entry(from, c, i, j) * slopes[i] * slopes[j];
     }
   }
 
