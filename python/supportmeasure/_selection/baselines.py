@@ -80,12 +80,22 @@ def _covariate_table(covariates: Any) -> Floats:
     return np.hstack(columns).astype(np.float64)
 
 
+class _Isolation(IsolationForest):
+    """Takes its threshold from held-out rows, since trees find the rows they saw more normal."""
+
+    def fit(self, X: Floats, y: None = None) -> _Isolation:
+        super().fit(X)
+        if len(X) >= 6:
+            forest, folds = IsolationForest(**self.get_params()), np.arange(len(X)) % 3
+            scores = [forest.fit(X[folds != f]).score_samples(X[folds == f]) for f in range(3)]
+            self.offset_ = np.quantile(np.concatenate(scores), self.contamination) - 1e-9
+        return self
+
+
 def _forest(task: str, model: Any, table: Floats, count: int, leaf: int) -> Any:
     n, width = table.shape
     if task == "anomalies":
-        return IsolationForest(
-            n_estimators=count, contamination=min(setting(model, "nu") or 0.1, 0.5)
-        )
+        return _Isolation(n_estimators=count, contamination=min(setting(model, "nu") or 0.1, 0.5))
     if task == "classification":
         forest = ExtraTreesClassifier(count, class_weight=setting(model, "class_weight"))
     else:
