@@ -33,8 +33,9 @@ void check_learned(const KernelOptions& options, const Measures& x) {
           "on its rates; name a kernel such as 'rbf' for the other kernel arguments");
   require(x.data() != nullptr, "X holds no measures");
   require(x.data()->pool == Pool::mean,
-          "kernel='learned' describes distributions, and pool='sum' asks for totals; use "
-          "kernel='rbf', or pool='mean' with the size as a covariate");
+          "kernel='learned', which alone reads covariates, describes distributions, and pool='sum' "
+          "asks for totals; use pool='mean' with the size as a covariate, or kernel='rbf' without "
+          "covariates");
   const double rate = options.level2_gamma.value_or(1) * options.level2_gamma_factor;
   require(rate >= 0 && rate <= 1e12, "level2_gamma is ", rate,
           "; it must be a number from 0 to 1e12");

@@ -116,10 +116,10 @@ def _with_names(model: Any, features: Names | None, classes: NDArray[Any] | None
 
 
 _SHARED_DOCS = {
-    "point_kernel": """kernel : {"rbf", "linear", "poly", "laplacian", "energy", "matern"}
-        The kernel on points, as in `gram`. A machine also takes ``"learned"``, and ``"auto"``,
-        which is that, except for plain points, ``pool="sum"``, or where another kernel argument is
-        set; then it is ``"rbf"``.
+    "point_kernel": """kernel : str
+        A kernel on points, as in `gram`. `SMM`, `SMMRegressor`, `SMMRanker` and `OneClassSMM` also
+        take ``"learned"``, and by default ``"auto"``. That is ``"learned"``, but ``"rbf"`` for
+        plain points, ``pool="sum"``, or where another kernel argument is set.
     gamma : float or "scale", default="scale"
         ``"scale"`` is 1 / (the sum of the features' variances), after `standardize`.
     degree, coef0, normalize
@@ -133,7 +133,8 @@ _SHARED_DOCS = {
     "level2": """level2 : {"auto", "linear", "poly", "rbf"}, default="auto"
         ``"auto"`` is RBF, but linear for plain points and ``pool="sum"``.
     level2_gamma : float or "scale", default="scale"
-        ``"scale"`` is 2 / (the mean squared distance between the training embeddings).
+        ``"scale"`` is 2 / (the mean squared distance between the training embeddings). With the
+        learned kernel a number is a factor on its terms' rates.
     level2_degree, level2_coef0
         As in `gram`.
     kernel_tol : float, default=1e-5

@@ -39,7 +39,8 @@ class SMM(ClassifierMixin, Machine):
     Parameters
     ----------
     C : float or "scale", default="scale"
-        ``"scale"`` is 10 / (the mean diagonal of the final kernel), with 1 for 10 on plain points.
+        ``"scale"`` is 10 / (the mean diagonal of the final kernel), with 1 for 10 on plain points,
+        and 3 for single Gaussians under the learned kernel.
     nu : float, optional
         Selects the nu form, in place of `C`.
     class_weight : dict or "balanced", optional
@@ -55,8 +56,10 @@ class SMM(ClassifierMixin, Machine):
     ----------
     classes_, support_, n_support_, dual_coef_, intercept_, n_iter_, n_features_in_
         As in ``SVC``. A class without weight is left out.
-    C_, gamma_, level2_, level2_gamma_, kernel_method_
+    kernel_, C_, gamma_, level2_, level2_gamma_, kernel_method_
         The values in use.
+    feature_importances_, covariate_names_in_
+        With the learned kernel: each feature's share, then each covariate's.
     """
 
     C: float | str = "scale"

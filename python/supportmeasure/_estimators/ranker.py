@@ -23,7 +23,8 @@ class SMMRanker(Machine):
     Parameters
     ----------
     C : float or "scale", default="scale"
-        For each pair. ``"scale"`` is that of `SMM`, times measures / pairs if that is below 1.
+        For each pair. ``"scale"`` is 3 with the learned kernel and otherwise that of `SMM`, times
+        measures / pairs if that is below 1.
     %(point_kernel)s
     %(level2)s
     %(solver)s

@@ -24,9 +24,11 @@ class SMMRegressor(RegressorMixin, Machine):
     Parameters
     ----------
     C : float or "scale", default="scale"
-        ``"scale"`` is that of `SMM` times the spread of y. `tol` is relative to that spread too.
+        ``"scale"`` is the spread of y times 3 or 5 with the learned kernel, and otherwise times
+        that of `SMM`. `tol` is relative to that spread too.
     epsilon : float or "scale", default="scale"
-        Errors up to this cost nothing. ``"scale"`` is a tenth of the spread of y.
+        Errors up to this cost nothing. ``"scale"`` is a hundredth of the spread of y with the
+        learned kernel (a twentieth for single Gaussians), and otherwise a tenth.
     nu : float, optional
         Replaces `epsilon`: about this share of the measures become support measures.
     %(point_kernel)s

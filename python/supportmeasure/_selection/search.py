@@ -65,7 +65,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator):
     estimator : estimator
     param_grid : dict or list of dicts, optional
         By default `gamma` and `level2_gamma` at 1/4, 1 and 4 times the estimator's own values,
-        and `C` at 1/10, 1 and 10 times; for the learned kernel, `C` alone. Its own values are then
+        and `C` at 1/10, 1 and 10 times; the learned kernel has no `gamma`. Its own values are then
         kept unless a candidate beats them by two standard errors, since on small data a plain
         search loses to good defaults.
     cv : int, splitter or list of folds, default=5
