@@ -1,4 +1,4 @@
-"""Draw the README's picture: ``python -m bench.paper.picture docs/images/decision.png``."""
+"""Draw the manual's picture: ``python -m bench.paper.picture docs/images/decision.png``."""
 
 import argparse
 import io

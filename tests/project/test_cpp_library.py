@@ -98,7 +98,7 @@ def test_example_runs_and_python_loads_its_model(programs, tmp_path, rng):
     assert list(model.predict([rng.normal(size=(50, 2)) * s for s in (1, 2)])) == ["narrow", "wide"]
     X = rng.normal(size=(20, 2))
     decisions, _ = in_cpp(programs, tmp_path / "spread.smm", X)
-    assert_allclose(model.decision_function(X), decisions, atol=1e-5)
+    assert_allclose(model.decision_function(smm.points(X)), decisions, atol=1e-5)
 
 
 @pytest.mark.slow

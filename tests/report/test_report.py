@@ -72,7 +72,7 @@ def ranking(rng):
 
 PICTURES = {
     cohort: ["others mistaken", "true class", "stated chance", "shuffles", "CD4", "1: CD4", "like"],
-    catalogue: ["true value", "true value less prediction", "main variation"],
+    catalogue: ["true value", "true value less prediction", "feature 2", "main variation"],
     many_classes: ["true class", "stated chance", "健康"],
     anomalies: ["how unusual"],
     known_anomalies: ["anomalies found", "true anomaly"],
@@ -114,7 +114,7 @@ def test_verdict_and_mistakes_follow_the_data(rng, tmp_path):
     page = written(cohort(rng), tmp_path).read_text(encoding="utf-8")
     assert "does better than" in page
     assert "&lt;b&gt;0&lt;/b&gt;" in page.partition("gets wrong")[2]
-    assert "CD4 123" in page
+    assert "CD4 = 123" in page
     y = np.arange(40) % 2
     pairs = np.repeat(
         rng.normal(size=(20, 1, 2)), 2, axis=0
