@@ -41,6 +41,16 @@ def test_no_job_holds_a_matrix_of_all_pairs():
     assert max(peaks.values()) < 100, peaks
 
 
+def peak_with_a_thousand_classes():
+    bags = np.random.default_rng(0).normal(size=(3000, 3, 2))
+    return peak_growth(lambda: smm.SMM().fit(bags, np.arange(3000) % 1000).predict(bags[:5]))
+
+
+@pytest.mark.slow
+def test_a_thousand_classes_stay_within_bounds():
+    assert isolated(peak_with_a_thousand_classes) < 300
+
+
 def measure_leak():
     X, y = spread_bags(np.random.default_rng(0), n=12, size=10)
     X, resident = smm.bags(X), []
