@@ -14,9 +14,10 @@ void bind_findings(py::module_& module) {
     return to_numpy(released(run, [&](const Runtime& r) { return feature_importances(model, r); }));
   });
   module.def("populations", [](const Model& model, const Measures& x, const Integers& classes,
-                               const Run& run) {
+                               Index n_groups, const Run& run) {
     const Indices codes = to_vector(classes);
-    return released(run, [&](const Runtime& r) { return populations(model, x, codes, r); });
+    return released(run,
+                    [&](const Runtime& r) { return populations(model, x, codes, n_groups, r); });
   });
   module.def("has_intervals", has_intervals);
   module.def("interval_radius", [](const Model& model, double coverage, const Run& run) {

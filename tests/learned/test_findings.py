@@ -251,3 +251,15 @@ def test_pictures_take_a_learned_model():
     assert {bar.get_text() for bar in bars} == {"feature 0", "feature 1", "site", "age"}
     first = smm.plot.populations(model, X, y, top=1, ax=axes[3]).patches
     assert [bar.get_width() for bar in first] == list(model.populations(X, y)[0].shares.values())
+
+
+def test_a_patients_own_level_is_no_population(rng):
+    patients = np.arange(160) // 8
+    y = patients % 2
+    cells = rng.normal(rng.normal(0, 0.3, (20, 1, 6))[patients], 1, (160, 300, 6))
+    cells[y == 1, :15, 4:] += 5
+    X = smm.bags(cells, groups=patients)
+    model = smm.SMM().fit(X, y)
+    found = model.populations(X, y)
+    assert set(found[0].features[:2]) == {4, 5}
+    assert len(found) <= 2 < len(model.populations(cells, y))

@@ -1,6 +1,8 @@
 // What drives a model, and how sure it is.
 #pragma once
 
+#include <optional>
+
 #include <supportmeasure/model.hpp>
 
 namespace smm {
@@ -19,7 +21,9 @@ struct Population {
 };
 
 /// Of a learned model, the most telling first. `classes` are numbered from 0, one a measure.
+/// Where measures come in groups, `n_groups` is the number of independent cases.
 std::vector<Population> populations(const Model& model, const Measures& x, const Indices& classes,
+                                    std::optional<Index> n_groups = {},
                                     const Runtime& runtime = {});
 
 /// Whether it is a regressor that `interval_radius` works for.

@@ -173,7 +173,8 @@ struct Story {
 
 class Grouper {
  public:
-  Grouper(const Cells& cells, const Indices& classes) : classes_(classes) {
+  Grouper(const Cells& cells, const Indices& classes, Index n_cases)
+      : classes_(classes), n_cases_(static_cast<double>(n_cases)) {
     for (const Index c : classes) {
       if (c >= length(counts_)) counts_.resize(c + 1, 0.0);
       ++counts_[c];
@@ -209,7 +210,7 @@ class Grouper {
   // By chance (n - 1) explained is chi-square. This bound is near its 99.8% point.
   bool tells(const Story& story) const {
     const auto freedom = static_cast<double>(nonzero(counts_).size()) - 1;
-    return (sum(counts_) - 1) * story.explained > freedom + 3 * std::sqrt(2 * freedom) + 4;
+    return (n_cases_ - 1) * story.explained > freedom + 3 * std::sqrt(2 * freedom) + 4;
   }
 
   // The points above the level that tells most.
@@ -251,6 +252,7 @@ class Grouper {
   }
 
   const Indices& classes_;
+  double n_cases_;
   std::vector<double> counts_;
   std::vector<Story> left_;  // The most telling first.
 };
@@ -282,7 +284,7 @@ Population described(const Story& story, const Cell& all, const std::vector<Cell
 }  // namespace
 
 std::vector<Population> populations(const Model& model, const Measures& x, const Indices& classes,
-                                    const Runtime& runtime) {
+                                    std::optional<Index> n_groups, const Runtime& runtime) {
   const Scope scope(runtime);
   const Description& description = description_of(model.state(), "populations");
   require(length(classes) == x.size(), "y has ", classes.size(), " values for ", x.size(),
@@ -310,7 +312,7 @@ std::vector<Population> populations(const Model& model, const Measures& x, const
   Cell all = cells.empty;
   for (const Cell& cell : cells.landmarks) all.join(cell);
   std::vector<Population> found;
-  for (const Story& story : Grouper(cells, classes).populations())
+  for (const Story& story : Grouper(cells, classes, n_groups.value_or(x.size())).populations())
     found.push_back(described(story, all, cells.landmarks, description.atlas->space.live()));
   return found;
 }

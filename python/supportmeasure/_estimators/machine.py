@@ -380,8 +380,9 @@ class Machine(Estimator):
         """
         measures = self._new_measures(X)
         labels, codes = classes_of(y, self._task)
+        n_groups = len(measures) if measures.groups is None else len(set(measures.groups))
         with running(self.n_jobs, self.verbose) as run:
-            found = _core.populations(self._explained, measures._core, codes, run)
+            found = _core.populations(self._explained, measures._core, codes, n_groups, run)
         return [population(each, labels, self._names) for each in found]
 
     def risk_deviation_bound(self, X: Any) -> Floats:
