@@ -145,12 +145,16 @@ std::function<void()> read(const std::string& bytes) {
       model.predict(queries(2), Indices(12, 0));
     };
   }
-  return [model = Model::from_archive(archive)] {
+  const bool learned = archive.entries.count("steps.0.rate") > 0;
+  return [model = Model::from_archive(archive), learned] {
     const Measures x = queries(model.n_features());
     model.to_archive();
     if (model.method() != Method::precomputed) {
       model.predict(x);
+      if (has_intervals(model)) interval_radius(model, 0.9);
+      if (model.solution().task == Task::one_class && learned) reasons(model, x);
       model.explain(x.subset({0}));
+      if (learned) feature_importances(model);
     } else if (model.solution().n_training < 1000) {
       model.predictions_from(model.decision_function(Matrix(1, model.solution().n_training, 0.5)));
       model.predict(x);  // Its steps may make kernel rows.

@@ -203,7 +203,11 @@ void every_machine_survives_a_file() {
       const Model loaded = Model::from_archive(Archive::from_bytes(model.to_archive().to_bytes()));
       CHECK(loaded.predict(x) == model.predict(x));
       CHECK(loaded.decision_function(x).values == model.decision_function(x).values);
-      CHECK(loaded.explain(x.subset({3})).rows == x.end(3) - x.begin(3));
+      if (task == Task::one_class) {
+        CHECK(reasons(loaded, x)[3].feature == reasons(model, x)[3].feature);
+      } else {
+        CHECK(loaded.explain(x.subset({3})).rows == x.end(3) - x.begin(3));
+      }
     }
   }
 }
