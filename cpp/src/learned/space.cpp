@@ -140,16 +140,31 @@ void Space::set_whitening(const Draws& draws, const std::vector<double>& emphasi
     whitening_.values[at] = static_cast<float>(map.values[at] / std::sqrt(total));
 }
 
+// The dropped features are listed, not counted, so that no file asks for more memory than it fills.
+void Space::write(const Writer& out) const {
+  fields(out, *this);
+  const Indices all = range(0, n_features_);
+  Indices dropped;
+  std::set_difference(all.begin(), all.end(), live_.begin(), live_.end(),
+                      std::back_inserter(dropped));
+  out("dropped", dropped);
+}
+
 Space::Space(const Reader& in) {
   fields(in, *this);
+  Indices dropped;
+  in("dropped", dropped);
+  n_features_ = d() + length(dropped);
   const auto is_feature = [&](Index k) { return k >= 0 && k < n_features_; };
   const auto moderate = [](double v) { return std::abs(v) < 1e12; };
-  in.check(std::all_of(live_.begin(), live_.end(), is_feature) && length(heavy_) == d() &&
-               raw_.size() == d() && bent_.size() == d() && d() <= n_features_ &&
-               std::all_of(bent_.centre.begin(), bent_.centre.end(), moderate) &&
-               std::all_of(bent_.inverse_scale.begin(), bent_.inverse_scale.end(), moderate) &&
-               (whitening_.rows == 0 || (whitening_.rows == d() && whitening_.cols == d())),
-           "live");
+  in.check(
+      std::all_of(live_.begin(), live_.end(), is_feature) &&
+          std::adjacent_find(live_.begin(), live_.end(), std::greater_equal<>()) == live_.end() &&
+          length(heavy_) == d() && raw_.size() == d() && bent_.size() == d() &&
+          std::all_of(bent_.centre.begin(), bent_.centre.end(), moderate) &&
+          std::all_of(bent_.inverse_scale.begin(), bent_.inverse_scale.end(), moderate) &&
+          (whitening_.rows == 0 || (whitening_.rows == d() && whitening_.cols == d())),
+      "live");
 }
 
 std::vector<double> Space::scales() const {

@@ -23,7 +23,7 @@ class Space {
   /// `emphasis`, if given, is a factor for each feature.
   Space(const Draws& draws, const std::vector<double>& emphasis);
   explicit Space(const Reader& in);
-  void write(const Writer& out) const { fields(out, *this); }
+  void write(const Writer& out) const;
 
   Index n_features() const { return n_features_; }
   Index d() const { return length(live_); }
@@ -47,7 +47,6 @@ class Space {
  private:
   template <class IO, class Self>
   static void fields(const IO& io, Self& self) {
-    io("n_features", self.n_features_);
     io("live", self.live_);
     io("heavy", self.heavy_);
     io("raw.", self.raw_);
