@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._calls.workers import running_client
 from .._data.constructors import deferred_bags
 from .._data.measures import Measures, bag_measures, concatenate
 from .bags import Bags, one_bag
@@ -91,7 +91,7 @@ def read_files(
     growth = len(first.rows) * len(layout.number_columns()) / paths[0].stat().st_size
     growth *= 4 if first.is_bag else 8
     eager = fits_easily(growth * sum(path.stat().st_size for path in paths))
-    eager = eager and not (first.is_bag and _has_workers())
+    eager = eager and not (first.is_bag and running_client())  # workers read their own files
     choices = (survey.add(files.open(index)) for index in range(len(paths)))
     loaded, sizes = [], []
     for bag, size in _in_threads(partial(files.first_pass, eager), choices):
@@ -125,14 +125,6 @@ def _choose(first: Table, roles: Roles, request: Request) -> tuple[Layout, dict[
         if choice.layout.errors:
             read_rows(one_bag(first), choice, is_new=True)  # which finds the bounds
     return replace(choice.layout, file_per_bag=True, fills_gaps=False), choice.left_out
-
-
-def _has_workers() -> bool:
-    """Whether a Dask client is running, whose workers then read their own files."""
-    try:
-        return "distributed" in sys.modules and bool(sys.modules["distributed"].default_client())
-    except ValueError:
-        return False
 
 
 def _in_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
