@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 # Each library reads its own variable when it is loaded.
-_THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
+THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"]
 _AVX2 = {
     "SMM_ISA": "avx2",
     "OPENBLAS_CORETYPE": "Haswell",
@@ -23,7 +23,7 @@ _PACKAGES = "supportmeasure numpy scipy scikit-learn pandas torch numba scikit-l
 def configure(thread_count: int | None, isa: str | None) -> None:
     """Give all contestants the same cores and instruction set. Call before importing NumPy."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:thread_count])
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads())))
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads())))
     for override in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would slow the peers
         os.environ.pop(override, None)
     if isa == "avx2":

@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_predict
 import supportmeasure as smm
 from bench import inputs, native
 from bench.agreement import entry_error
-from bench.machine import threads
+from bench.machine import THREAD_VARIABLES, threads
 from bench.peers import DASK, FLOWIO, require
 from bench.peers.summaries import shares_and_quantiles
 from bench.row import Row
@@ -100,9 +100,11 @@ def on_dask(n_cells: int) -> Iterator[Row]:
     from distributed import Client
 
     def cluster(n_workers: int) -> Any:
-        return Client(
-            host="127.0.0.1", dashboard_address=None, n_workers=n_workers, threads_per_worker=1
-        )
+        # Dask gives a worker one BLAS thread, unless it inherits the bench's own setting.
+        with patch.dict("os.environ", dict.fromkeys(THREAD_VARIABLES, "1")):
+            return Client(
+                host="127.0.0.1", dashboard_address=None, n_workers=n_workers, threads_per_worker=1
+            )
 
     # Only a folder that is too large for memory goes to the workers, so this one passes for that.
     too_large = patch("supportmeasure._readers.folders.fits_easily", return_value=False)
@@ -113,8 +115,10 @@ def on_dask(n_cells: int) -> Iterator[Row]:
 
         scaling = Row(f"fit 100 FCS files of {n_cells:,} cells from disk, {threads()} Dask workers")
         with cluster(threads()):
+            fit(1)  # the workers' imports belong to starting the cluster
             model = scaling.ours(fit, 1)
         with cluster(1):
+            fit(1)
             scaling.peer("one worker", fit, 1)
         overhead = Row("the same", seconds=scaling.seconds)
         local = overhead.peer("one process on all cores", fit, threads())
