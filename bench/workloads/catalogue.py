@@ -31,7 +31,7 @@ WORKLOADS = {
     "jobs.few-bags": Workload(jobs.small_bags, 100),
     "jobs.many-bags": Workload(jobs.small_bags, 2000),
     "jobs.command": Workload(jobs.command_line, 200, ("train", "predict")),
-    "tools.read": Workload(tools.reading, 20_000),
+    "tools.read": Workload(tools.reading, 50_000),
     "tools.frame": Workload(tools.grouping, 10_000_000),
     "tools.evaluate": Workload(tools.evaluation, 5000, ("scores", "report")),
     "tools.explain": Workload(tools.explanation, 50_000),
