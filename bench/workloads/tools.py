@@ -106,7 +106,7 @@ def on_dask(n_cells: int) -> Iterator[Row]:
                 host="127.0.0.1", dashboard_address=None, n_workers=n_workers, threads_per_worker=1
             )
 
-    # Only a folder that is too large for memory goes to the workers, so this one passes for that.
+    # The workers read from disk. So that one process does too, the folder passes for a large one.
     too_large = patch("supportmeasure._readers.folders.fits_easily", return_value=False)
     with _fcs_folder(n_cells) as (folder, sheet), too_large:
 
